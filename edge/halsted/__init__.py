@@ -1,0 +1,1 @@
+"""Records a surgeon's motion and grades the skill in it."""

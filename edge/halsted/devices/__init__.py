@@ -1,0 +1,1 @@
+"""Drivers. Each has a protocol that does no I/O, and thin transports."""

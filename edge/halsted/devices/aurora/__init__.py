@@ -1,0 +1,1 @@
+"""The NDI Aurora electromagnetic tracker."""

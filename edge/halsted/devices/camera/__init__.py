@@ -1,0 +1,1 @@
+"""Pi cameras, USB cameras, and video files played as a camera."""

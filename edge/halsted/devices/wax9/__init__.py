@@ -1,0 +1,1 @@
+"""The Axivity WAX9 motion sensor, over Bluetooth Classic serial or BLE."""

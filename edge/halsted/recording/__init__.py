@@ -1,0 +1,1 @@
+"""Writes a recording's folder, and reads it back as a Trial."""

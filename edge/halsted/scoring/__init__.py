@@ -1,0 +1,1 @@
+"""From a Trial and a model bundle to a result."""

@@ -1,0 +1,1 @@
+"""The daemon: life cycle, supervision, outbox and MQTT."""

@@ -1,0 +1,1 @@
+"""Puts every stream on one clock. Pure functions."""

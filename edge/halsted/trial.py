@@ -1,0 +1,110 @@
+"""Trial: named streams on one clock. Every analysis takes one."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+Floats = NDArray[np.float64]
+Kind = Literal["accel", "pose", "video"]
+
+# A step this many sample periods long is a gap; anything shorter is a logger's jitter.
+GAP_PERIODS = 1.75
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Stream:
+    kind: ClassVar[Kind]
+
+    time_s: Floats  # (N,), rising, in seconds from the start of the trial
+    rate_hz: float  # nominal
+    lost: int = 0  # samples that were due and never stored
+    sync_error_ms: float | None = None  # bound on the error of time_s; None where nothing was fitted
+    lag_ms: float | None = None  # fixed delay behind the video, already taken out of time_s
+    details: Mapping[str, str | float] = field(default_factory=dict)  # the device and its settings
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time_s[-1] - self.time_s[0] + 1 / self.rate_hz) if len(self) else 0.0
+
+    def gaps_s(self) -> Floats:
+        """(G, 2): the times of the samples on either side of each gap."""
+        before = np.flatnonzero(np.diff(self.time_s) > GAP_PERIODS / self.rate_hz)
+        return np.column_stack([self.time_s[before], self.time_s[before + 1]])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AccelStream(Stream):
+    """All three sensors share one right-handed frame. Arrays are (N, 3)."""
+
+    kind = "accel"
+
+    accel_g: Floats
+    gyro_dps: Floats | None = None
+    mag_ut: Floats | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PoseStream(Stream):
+    """A pose that is missing, out of volume or distorted is NaN, so it cannot pass for a good one."""
+
+    kind = "pose"
+
+    position_mm: Floats  # (N, 3)
+    quaternion: Floats  # (N, 4), scalar first; all NaN if the source has positions only
+    indicator: Floats | None = None  # (N,), the tracker's unitless sign of metal distortion
+
+    @property
+    def good(self) -> NDArray[np.bool_]:
+        return np.asarray(np.isfinite(self.position_mm[:, 0]))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class VideoStream(Stream):
+    kind = "video"
+
+    width: int
+    height: int
+    # Decodes on demand, giving (index into time_s, frame). None where no video is stored.
+    frames: "Callable[[], Iterator[tuple[int, VideoFrame]]] | None" = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A span of the trial with a meaning, such as the opening shake."""
+
+    kind: str
+    start_s: float
+    end_s: float
+    value: str = ""
+
+
+S = TypeVar("S", bound=Stream)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Trial:
+    streams: Mapping[str, Stream]
+    name: str = ""  # the recording's folder, or the imported file without its ending
+    uid: str = ""  # unique across stations
+    task: str | None = None
+    participant: str | None = None
+    station: str | None = None
+    started_at: str | None = None  # ISO 8601; a label only
+    clock_trusted: bool = False
+    simulated: bool = False
+    marks: tuple[Mark, ...] = ()
+    path: Path | None = None
+    notes: tuple[str, ...] = ()  # what reading it had to leave out or assume
+
+    def streams_of(self, kind: type[S]) -> dict[str, S]:
+        return {name: stream for name, stream in self.streams.items() if isinstance(stream, kind)}

@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy targets. Run with `make bench`."""

@@ -1,0 +1,1 @@
+"""The workstation's side: labels, training and evaluation."""

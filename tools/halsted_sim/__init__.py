@@ -1,0 +1,1 @@
+"""Device emulators, a simulated trainee and the demo."""
