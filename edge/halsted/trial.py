@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 Kind = Literal["accel", "pose", "video"]
+Hand = Literal["right", "left"]
 
 # A step this many sample periods long is a gap; anything shorter is a logger's jitter.
 GAP_PERIODS = 1.75
@@ -93,11 +94,17 @@ S = TypeVar("S", bound=Stream)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trial:
+    # The fields that a recording's manifest holds under the same names.
+    LABELS: ClassVar[set[str]] = {
+        "uid", "task", "participant", "hand", "station", "started_at", "clock_trusted", "simulated",
+    }  # fmt: skip
+
     streams: Mapping[str, Stream]
     name: str = ""  # the recording's folder, or the imported file without its ending
     uid: str = ""  # unique across stations
     task: str | None = None
     participant: str | None = None
+    hand: Hand = "right"  # the participant's dominant one
     station: str | None = None
     started_at: str | None = None  # ISO 8601; a label only
     clock_trusted: bool = False

@@ -1,0 +1,148 @@
+"""Appends messages to an MCAP file so that a power cut costs at most the last second."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Generic, Self, TypeVar, cast
+
+from mcap.writer import CompressionType, Writer
+
+from halsted.durable import sync_folder
+from halsted.errors import HalstedError
+
+FLUSH_EVERY_S = 1.0
+MAX_WAITING_BYTES = 64 << 20  # hours of sensors or minutes of video, while the disk is stalled or full
+CLOSE_WITHIN_S = 20.0
+
+Item = TypeVar("Item")
+Message = tuple[str, int, bytes]  # topic, host_ns, data
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    encoding: str
+    data: bytes
+
+
+class _Spool:
+    """Holds the encoded file until the disk has taken it, so that a failed write can be tried again."""
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+        self._stored_bytes = 0
+
+    def write(self, data: bytes) -> None:
+        self.waiting += data
+
+    def tell(self) -> int:
+        return self._stored_bytes + len(self.waiting)
+
+    def flush(self) -> None:
+        pass
+
+    def store(self, descriptor: int) -> None:
+        written = 0
+        while written < len(self.waiting):
+            written += os.pwrite(descriptor, self.waiting[written:], self._stored_bytes + written)
+        os.fdatasync(descriptor)
+        self._stored_bytes += written
+        self.waiting.clear()
+
+
+class LogWriter(Generic[Item]):
+    """Once a second a thread passes the new items through `pack`, writes them and syncs.
+
+    `append` never waits for the disk, unless the writer is `patient`: a file being imported can wait, and a
+    sensor cannot.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        pack: Callable[[list[Item]], Iterable[Message]],
+        encoding: str,
+        schema: Schema | None = None,
+        patient: bool = False,
+    ) -> None:
+        self.problem: str | None = None
+        self._path = path
+        self._pack = pack
+        self._encoding = encoding
+        self._patient = patient
+        self._spool = _Spool()
+        # Uncompressed, so that the reader can tell a chunk by its header alone. H.264 would not shrink anyway.
+        self._mcap = Writer(cast(IO[bytes], self._spool), compression=CompressionType.NONE)
+        self._mcap.start()
+        self._schema_id = (
+            self._mcap.register_schema(schema.name, schema.encoding, schema.data) if schema else 0
+        )
+        self._channels: dict[str, int] = {}
+        self._items: list[Item] = []
+        self._item_bytes = 0
+        self._lock = threading.Lock()
+        self._flush_lock = threading.Lock()
+        self._closing = threading.Event()
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        sync_folder(path.parent)
+        self._thread = threading.Thread(target=self._run, name=path.name, daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def append(self, item: Item, size_bytes: int) -> bool:
+        """False if the item was dropped, because the log is closed or the disk is too far behind."""
+        if self._patient and self._item_bytes > MAX_WAITING_BYTES // 8:
+            self._flush()
+            if self.problem:
+                raise HalstedError(self.problem)
+        with self._lock:
+            waiting_bytes = self._item_bytes + len(self._spool.waiting)
+            if self._closing.is_set() or waiting_bytes + size_bytes > MAX_WAITING_BYTES:
+                return False
+            self._items.append(item)
+            self._item_bytes += size_bytes
+            return True
+
+    def close(self) -> None:
+        """Afterwards `problem` is None only if everything appended is on the disk."""
+        with self._lock:
+            self._closing.set()
+        self._thread.join(CLOSE_WITHIN_S)
+        if self._thread.is_alive():
+            self.problem = f"The disk has stalled: {self._path.name} is not complete."
+
+    def _run(self) -> None:
+        while not self._closing.wait(FLUSH_EVERY_S):
+            self._flush()
+        self._encode()
+        self._mcap.finish()
+        self._store()
+        os.close(self._descriptor)
+
+    def _flush(self) -> None:
+        with self._flush_lock:
+            self._encode()
+            self._store()
+
+    def _encode(self) -> None:
+        with self._lock:
+            items, self._items, self._item_bytes = self._items, [], 0
+        for topic, host_ns, data in self._pack(items):
+            if topic not in self._channels:
+                self._channels[topic] = self._mcap.register_channel(topic, self._encoding, self._schema_id)
+            self._mcap.add_message(self._channels[topic], host_ns, data, host_ns)
+        self._mcap.flush()
+
+    def _store(self) -> None:
+        try:
+            self._spool.store(self._descriptor)
+            self.problem = None
+        except OSError as error:
+            self.problem = f"Cannot write {self._path.name}: {error.strerror}."

@@ -1,0 +1,74 @@
+"""The files of a recording's folder, and the manifest that says what was recorded."""
+
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from halsted.durable import write_file
+from halsted.errors import InputError
+from halsted.settings import Name, explain
+from halsted.trial import Hand, Kind, Mark
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+SENSORS = "sensors.mcap"
+RESULT = "result.json"
+
+
+def video_file(source: str) -> str:
+    return f"{source}.video.mcap"
+
+
+def vision_file(source: str) -> str:
+    return f"{source}.vision.mcap"
+
+
+class Sensor(BaseModel):
+    """A sensor that was meant to be recorded, whether or not it delivered."""
+
+    stream: Name  # its role in the task, or else its own name
+    kind: Kind
+    rate_hz: float = Field(gt=0)
+    # Known only for imported files; a device's are worked out from its counter.
+    lost: int = 0
+    sync_error_ms: float | None = None
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    uid: str = Field(default_factory=lambda: secrets.token_hex(8))
+    task: str | None = None
+    participant: str | None = None
+    hand: Hand = "right"
+    station: str | None = None
+    started_at: str | None = None
+    clock_trusted: bool = False
+    simulated: bool = False
+    start_host_ns: int
+    stop_host_ns: int | None = None  # None while recording, and after a crash
+    sensors: dict[Name, Sensor] = {}  # by source
+    lag_ms: dict[str, float] = {}  # by source
+    marks: list[Mark] = []
+    notes: list[str] = []
+
+    def save(self, folder: Path) -> None:
+        write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode())
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} is not a recording: it has no {MANIFEST}.")
+    content = path.read_bytes()
+    try:
+        if (version := _Versioned.model_validate_json(content).format) > FORMAT:
+            raise InputError(f"{folder} is in recording format {version}. Upgrade Halsted to read it.")
+        return Manifest.model_validate_json(content)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {explain(error)}") from None

@@ -1,0 +1,124 @@
+"""A recording's folder, read into a Trial. Reading never changes the folder."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halsted.raw import Link, PoseQuality, Rows
+from halsted.recording.log_reader import LogReader
+from halsted.recording.manifest import SENSORS, Manifest, Sensor, read_manifest, video_file
+from halsted.recording.rows import read_rows
+from halsted.recording.timeline import Run, count_lost, timed_runs
+from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+# Metal bends the field before and after the indicator passes its limit.
+DISTORTION_MARGIN_S = 0.25
+
+
+def load(path: str | os.PathLike[str]) -> Trial:
+    """The recording in this folder. From a damaged one it returns what is intact, and says so in `notes`."""
+    folder = Path(path).absolute()
+    manifest = read_manifest(folder)
+    log = LogReader(folder / SENSORS)
+    links: dict[str, list[tuple[Link, Rows]]] = defaultdict(list)
+    for link, rows in read_rows(log):
+        links[link.source].append((link, rows))
+
+    notes = list(manifest.notes)
+    if manifest.stop_host_ns is None:
+        notes.append("The recording was not stopped: it is still running, or the station lost power.")
+    elif not log.intact:
+        notes.append(f"{SENSORS} is damaged. Samples that failed their checksum are counted as lost.")
+
+    sensors = dict(manifest.sensors)
+    for source, ((link, _), *_) in links.items():
+        sensors.setdefault(source, Sensor(stream=source, kind=link.kind, rate_hz=link.rate_hz))
+    last_ns = (int(rows["host_ns"][-1]) for of_source in links.values() for _, rows in of_source)
+    stop_ns = manifest.stop_host_ns or max(last_ns, default=manifest.start_host_ns)
+    return Trial(
+        streams={
+            sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), stop_ns)
+            for source, sensor in sensors.items()
+        },
+        name=folder.resolve().name,
+        path=folder,
+        marks=tuple(manifest.marks),
+        notes=tuple(notes),
+        **manifest.model_dump(include=Trial.LABELS),
+    )
+
+
+def _stream(
+    folder: Path, manifest: Manifest, source: str, sensor: Sensor, runs: list[Run], stop_ns: int
+) -> Stream:
+    lag_ms = manifest.lag_ms.get(source)
+    sample_ns = np.concatenate([run.sample_ns for run in runs] or [np.empty(0, np.int64)])
+    time_s = (sample_ns - manifest.start_host_ns) / 1e9 - (lag_ms or 0) / 1e3
+    rate_hz = runs[-1].link.rate_hz if runs else sensor.rate_hz
+    details = runs[-1].link.details if runs else {}
+    imported = bool(runs) and runs[0].link.transport == "file"
+    errors_ms = [run.error_ms for run in runs if run.error_ms is not None]
+    common: dict[str, Any] = {
+        "time_s": time_s,
+        "rate_hz": rate_hz,
+        "lost": sensor.lost if imported else count_lost(runs, rate_hz, manifest.start_host_ns, stop_ns),
+        "sync_error_ms": max(errors_ms, default=sensor.sync_error_ms),
+        "lag_ms": lag_ms,
+        "details": {"source": source, **details},
+    }
+    if sensor.kind == "accel":
+        gyro, mag = (_field(runs, name, 3) if _have(runs, name) else None for name in ("gyro", "mag"))
+        return AccelStream(**common, accel_g=_field(runs, "accel", 3), gyro_dps=gyro, mag_ut=mag)
+    if sensor.kind == "pose":
+        return _pose_stream(runs, common)
+    video = folder / video_file(source)
+    host_ns = np.concatenate([run.rows["host_ns"] for run in runs] or [sample_ns])
+    return VideoStream(
+        **common,
+        width=int(details.get("width", 0)),
+        height=int(details.get("height", 0)),
+        frames=partial(_frames, video, host_ns) if video.is_file() else None,
+    )
+
+
+def _have(runs: list[Run], name: str) -> bool:
+    return bool(runs) and all(name in (run.rows.dtype.names or ()) for run in runs)
+
+
+def _field(runs: list[Run], name: str, width: int) -> Floats:
+    """In physical units. Each link has its own scale: a spare sensor may have another range."""
+    scaled = [run.rows[name].reshape(-1, width) * np.array(run.link.scale.get(name, 1.0)) for run in runs]
+    return np.concatenate(scaled or [np.empty((0, width))], dtype=np.float64)
+
+
+def _pose_stream(runs: list[Run], common: dict[str, Any]) -> PoseStream:
+    position_mm, quaternion = _field(runs, "position", 3), _field(runs, "quaternion", 4)
+    indicator = _field(runs, "indicator", 1)[:, 0] if _have(runs, "indicator") else None
+    bad = np.zeros(len(position_mm), bool)
+    if _have(runs, "quality"):
+        bad = _field(runs, "quality", 1)[:, 0] != PoseQuality.GOOD
+    if indicator is not None and "max_indicator" in common["details"]:
+        bad |= _near(common["time_s"], ~bad & (indicator > common["details"]["max_indicator"]))
+    position_mm[bad] = quaternion[bad] = np.nan
+    return PoseStream(**common, position_mm=position_mm, quaternion=quaternion, indicator=indicator)
+
+
+def _near(time_s: Floats, distorted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    distorted_s = time_s[distorted]
+    first = np.searchsorted(distorted_s, time_s - DISTORTION_MARGIN_S)
+    return np.asarray(first < np.searchsorted(distorted_s, time_s + DISTORTION_MARGIN_S))
+
+
+def _frames(path: Path, host_ns: NDArray[np.int64]) -> "Iterator[tuple[int, VideoFrame]]":
+    from halsted.recording.video import read_frames  # PyAV is slow to import, and most readers never ask
+
+    return read_frames(path, host_ns)
