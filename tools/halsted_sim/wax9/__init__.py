@@ -1,0 +1,1 @@
+"""An emulated WAX9. It shares no code with the driver, so that each checks the other."""
