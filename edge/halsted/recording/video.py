@@ -1,0 +1,49 @@
+"""The pictures of a recording's video file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from av import VideoFrame
+from foxglove_schemas_protobuf.CompressedVideo_pb2 import CompressedVideo
+from numpy.typing import NDArray
+
+from halsted.errors import HalstedError
+from halsted.h264 import Decoder, Encoder
+from halsted.pictures import Scaler
+from halsted.recording.log_reader import LogReader
+from halsted.recording.video_writer import VideoWriter
+from halsted.trial import VideoStream
+
+
+def read_frames(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, VideoFrame]]:
+    """(index into host_ns, picture). Damage costs the frames in it and those up to the next keyframe."""
+    for picture in _pictures(LogReader(path)):
+        index = int(np.searchsorted(host_ns, picture.pts or 0))
+        if index < len(host_ns) and host_ns[index] == picture.pts:
+            yield index, picture
+
+
+def _pictures(log: LogReader) -> Iterator[VideoFrame]:
+    decoder = Decoder()
+    for host_ns, data in log:
+        if not log.intact:
+            log.intact = True  # so that the next hole shows too
+            yield from decoder.restart()
+        yield from decoder.decode(CompressedVideo.FromString(data).data, host_ns)
+    yield from decoder.restart()
+
+
+def save_frames(path: Path, source: str, stream: VideoStream, host_ns: NDArray[np.int64]) -> dict[str, float]:
+    """Stores the stream's pictures, if it has any, and returns the details that reading them needs."""
+    if stream.frames is None:
+        return {"width": stream.width, "height": stream.height}
+    width, height = stream.width // 2 * 2, stream.height // 2 * 2
+    scaler, encoder = Scaler(width, height), Encoder(width, height, stream.rate_hz)
+    with VideoWriter(path, source, patient=True) as writer:
+        for index, picture in stream.frames():
+            frame_ns = int(host_ns[index])
+            writer.write(frame_ns, *encoder.encode(scaler.yuv(picture), frame_ns))
+    if writer.problem:
+        raise HalstedError(writer.problem)
+    return {"width": width, "height": height}

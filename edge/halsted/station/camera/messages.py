@@ -1,0 +1,39 @@
+"""What the station and a camera's process tell each other. A take is one camera's part in one recording."""
+
+from dataclasses import dataclass
+
+from halsted.raw import Link
+
+
+@dataclass(frozen=True)
+class Begin:
+    from_ns: int  # also names the take
+    store_video: bool
+
+
+@dataclass(frozen=True)
+class End:
+    pass
+
+
+@dataclass(frozen=True)
+class Opened:
+    link: Link
+
+
+@dataclass(frozen=True)
+class Captured:
+    take: int | None
+    host_ns: int
+    exposure_us: int
+    packet: bytes | None
+    keyframe: bool
+
+
+@dataclass(frozen=True)
+class Failed:
+    problem: str
+
+
+Command = Begin | End
+Report = Opened | Captured | Failed
