@@ -1,0 +1,1 @@
+"""An NDI Aurora, emulated at its serial port."""
