@@ -10,6 +10,7 @@ _HOMES = {
     "apen": "entropy",
     "xapen": "entropy",
     "entropy_features": "entropy",
+    "interest_points": "vision.detector",
 }
 __all__ = list(_HOMES)
 

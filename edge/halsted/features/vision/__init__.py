@@ -1,0 +1,1 @@
+"""The video front end: grey frames in, space-time interest points and frame statistics out."""
