@@ -18,8 +18,8 @@ Channel = Literal["serial", "sample", "metadata"]
 _BOOT_NS = 300_000_000
 _IDLE_NS = 50_000_000
 _BROWN_OUT_MV = 3250
-# BLE: the firmware's one pending sample, and eight in the radio, which makes the maker's 200 a second.
-_BUFFER_BYTES = {"classic": 2048, "ble": 9 * 20}
+# BLE: the firmware's one pending sample, and as many in the radio as make the maker's 200 a second.
+_BUFFER_BYTES = {"classic": 2048, "ble": 11 * 20}
 
 
 class Packet(NamedTuple):

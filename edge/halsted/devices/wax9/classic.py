@@ -1,9 +1,11 @@
 """A WAX9 over Bluetooth Classic, on the serial port that rfcomm gives it."""
 
 import errno
+import os
+import select
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import serial
@@ -19,6 +21,7 @@ from halsted.devices.wax9.connection import (
     Unreachable,
     check_kept,
 )
+from halsted.devices.wax9.radio import claim, why_off
 from halsted.devices.wax9.settings import Wax9Settings
 from halsted.errors import DeviceError
 
@@ -31,7 +34,7 @@ _DRAIN_S = 0.3
 
 @contextmanager
 def connect(path: Path, settings: Wax9Settings, feed: Feed) -> Iterator[Connection]:
-    with _open(path, settings.name) as port:
+    with _open(path, settings.name) as port, claim(settings.address) if settings.address else nullcontext():
         found = _identify(port, path, settings, feed)
         setup = protocol.setup_for(settings, found.setup.sleep_mode)
         for command in setup.commands():
@@ -63,6 +66,8 @@ def _open(path: Path, name: str) -> Iterator[serial.Serial]:
         cause = error.__context__
         if not isinstance(cause, OSError) or cause.errno in (errno.EACCES, errno.EAGAIN, errno.EBUSY):
             raise
+        if cause.errno == errno.EHOSTUNREACH:  # no adapter is up to make the call
+            raise DeviceError(why_off()) from None
         if not path.exists():
             raise Unreachable(
                 f"{path} does not exist. Pair {name} and bind it with `sudo rfcomm bind`, or correct the "
@@ -112,11 +117,14 @@ def _ask(port: serial.Serial, command: bytes, wait_s: float, feed: Feed) -> byte
 
 
 def _read(port: serial.Serial) -> tuple[bytes, int]:
-    """What has come in, and the earliest time at which all of it is known to have been here."""
-    first = port.read(1)
-    waiting = port.in_waiting if first else 0
-    host_ns = time.monotonic_ns()
-    return first + port.read(waiting), host_ns
+    """What has come in, and a time by which all of it was here."""
+    # pyserial can wait only for a known number of bytes, which would take twice the system calls.
+    if not select.select([port], [], [], POLL_S)[0]:
+        return b"", time.monotonic_ns()
+    data, host_ns = os.read(port.fileno(), 4096), time.monotonic_ns()
+    if not data:
+        raise OSError("the sensor hung up")
+    return data, host_ns
 
 
 def _stop(port: serial.Serial) -> None:

@@ -8,8 +8,8 @@ from halsted.errors import DeviceError
 
 POLL_S = 0.05
 WHY_UNREACHABLE = (
-    "It may be out of range, connected elsewhere, hibernating (shake it), charging (USB power turns its radio "
-    "off), in shipping mode (plug USB in, then out) or have a flat battery (charge it)."
+    "It may be out of range, connected elsewhere, hibernating (shake it), charging (USB power turns its "
+    "radio off), in shipping mode (plug USB in, then out) or have a flat battery (charge it)."
 )
 
 

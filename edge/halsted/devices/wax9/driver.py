@@ -28,7 +28,7 @@ def stream(settings: Wax9Settings, feed: Feed) -> None:
             return
         if feed.battery_percent is not None and feed.battery_percent <= battery.FLAT_PERCENT:
             raise DeviceError(
-                f"{settings.name} has switched off: its battery is flat. {battery.RECHARGE}."
+                f"{settings.name} is off: its battery was flat when last heard. {battery.RECHARGE}."
             ) from None
         raise
     finally:
@@ -36,8 +36,12 @@ def stream(settings: Wax9Settings, feed: Feed) -> None:
 
 
 def _connect(settings: Wax9Settings, feed: Feed) -> AbstractContextManager[Connection]:
-    assert settings.port
-    return classic.connect(settings.port, settings, feed)
+    if settings.port:
+        return classic.connect(settings.port, settings, feed)
+    from halsted.devices.wax9 import ble  # bleak costs time and memory that a serial station can save
+
+    assert settings.address
+    return ble.connect(settings.address, settings, feed)
 
 
 class _Relay:

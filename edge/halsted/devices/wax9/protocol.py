@@ -22,6 +22,32 @@ _NOTIFIED_SAMPLE = struct.Struct("<H9h")
 _NOTIFIED_METADATA = struct.Struct("<6xH")
 
 
+class Characteristic(NamedTuple):
+    uuid: str
+    width: int  # a shorter write would leave the old high byte in place
+
+
+def _uuid(number: int) -> str:
+    return f"{number:08x}-0008-a8ba-e311-f48c90364d99"
+
+
+COMMAND, SAMPLE, METADATA = _uuid(0x01), _uuid(0x02), _uuid(0x04)
+BLE_START, BLE_STOP = b"\x01\x00", b"\x05\x00"
+VERSIONS = {"hardware": "2a27", "firmware": "2a26"}
+SETTINGS = {  # by field of Setup
+    "sleep_mode": Characteristic(_uuid(0x08), 1),
+    "rate_hz": Characteristic(_uuid(0x0A), 2),
+    "accel_on": Characteristic(_uuid(0x0B), 2),
+    "accel_rate_hz": Characteristic(_uuid(0x0C), 2),
+    "accel_range_g": Characteristic(_uuid(0x0D), 2),
+    "gyro_on": Characteristic(_uuid(0x0E), 2),
+    "gyro_rate_hz": Characteristic(_uuid(0x0F), 2),
+    "gyro_range_dps": Characteristic(_uuid(0x10), 2),
+    "mag_on": Characteristic(_uuid(0x11), 2),
+    "mag_rate_hz": Characteristic(_uuid(0x12), 2),
+}
+
+
 class Sample(NamedTuple):
     """The fields of ACCEL_ROW, in its order."""
 
