@@ -65,7 +65,7 @@ class AuroraEmulator:
         self._reset_ns = round(reset_s * 1e9)
         self._tool_setup_ns = round(tool_setup_s * 1e9)
         self._unplugged: dict[int, Tool] = {}
-        self._damage: deque[int] = deque()
+        self._damage: deque[int | None] = deque()
         self._heard = b""
         self._outbox: deque[tuple[int, int, bytes]] = deque()  # when it is due, its speed, its bytes
         self._break_ns: int | None = None
@@ -119,8 +119,8 @@ class AuroraEmulator:
         """The bits are in `replies`: OUT_OF_VOLUME, BROKEN and so on."""
         self.ports.tools[port].sensors[channel].status_bits = bits
 
-    def damage_replies(self, *offsets: int) -> None:
-        """Flips a bit in each of the next replies, in the byte at its offset."""
+    def damage_replies(self, *offsets: int | None) -> None:
+        """Flips a bit in each of the next replies, in the byte at its offset. None spares one."""
         self._damage.extend(offsets)
 
     def _serve(self, terminal: Terminal) -> None:
@@ -165,8 +165,8 @@ class AuroraEmulator:
         baud = self.firmware.baud
         ready_ns = now_ns + _wire_ns(len(line) + 1, baud)
         reply = bytearray(self.firmware.answer(line, ready_ns))
-        if self._damage:
-            reply[self._damage.popleft() % len(reply)] ^= 0x10
+        if self._damage and (offset := self._damage.popleft()) is not None:
+            reply[offset % len(reply)] ^= 0x10
         if line.upper().startswith(b"PINIT"):
             ready_ns += self._tool_setup_ns
         elif line.upper().startswith(b"RESET"):
@@ -183,11 +183,12 @@ class AuroraEmulator:
         self._send(RESET, self.firmware.baud, self._deaf_until_ns)
 
     def _send(self, data: bytes, baud: int, start_ns: int) -> int:
-        """The first USB packet and the rest each arrive when their last byte has crossed the wire."""
+        """Each USB packet arrives when its last byte has crossed the wire. Returns when the last does."""
         if self._outbox:
             start_ns = max(start_ns, self._outbox[-1][0])
-        first = max(1, _USB_PACKET_NS // _wire_ns(1, baud))
-        for piece in filter(None, (data[:first], data[first:])):
+        size = max(1, _USB_PACKET_NS // _wire_ns(1, baud))
+        for at in range(0, len(data), size):
+            piece = data[at : at + size]
             start_ns += _wire_ns(len(piece), baud)
             self._outbox.append((start_ns, baud, piece))
         return start_ns

@@ -37,6 +37,7 @@ class Firmware:
         delay_ms: float,
         jitter_ms: float,
     ) -> None:
+        self.product = "Aurora"
         self.has_generator = True
         self.frozen = False  # answers, but acquires no new frame
         self._ports = ports
@@ -137,7 +138,8 @@ class Firmware:
         if option not in "04":
             raise Refused(0x23)
         return (
-            f"Aurora Control Firmware\nNDI S/N: {UNIT_SERIAL_NUMBER}\nCharacterization Date: 2020-01-01\n"
+            f"{self.product} Control Firmware\nNDI S/N: {UNIT_SERIAL_NUMBER}\n"
+            "Characterization Date: 2020-01-01\n"
             f"Freeze Tag: AURORA Rev {self._revision:03d}\nFreeze Date: 2020-01-01\nEmulated by Halsted\n"
         )
 

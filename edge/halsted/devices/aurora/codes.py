@@ -17,6 +17,7 @@ NO_GENERATOR_BIT = 1 << 5
 PLUGGED_IN_BITS = 1 << 6 | 1 << 10  # a tool, an interface unit
 
 DAMAGED_COMMAND = 0x04
+WRONG_MODE = 0x0C
 TOOL_GONE = (0x0D, 0x2B, 0x2C)
 
 _CABLE = "Check the cable to the control unit"

@@ -8,7 +8,7 @@ from contextlib import suppress
 import serial
 
 from halsted.devices.aurora import protocol
-from halsted.devices.aurora.codes import DAMAGED_COMMAND, Garbled, Refused, Silent
+from halsted.devices.aurora.codes import DAMAGED_COMMAND, WRONG_MODE, Garbled, Refused, Silent
 from halsted.devices.feed import Feed
 from halsted.errors import DeviceError
 
@@ -40,6 +40,7 @@ class Connection:
         self._port = port
         self._feed = feed
         self._tracking = False
+        self._reply_due = False
 
     @property
     def baud(self) -> int:
@@ -75,10 +76,10 @@ class Connection:
 
     def start_tracking(self) -> None:
         self._tracking = True
-        self.ask("TSTART:")
+        self._change_mode("TSTART:")
 
     def stop_tracking(self) -> None:
-        self.ask("TSTOP:")
+        self._change_mode("TSTOP:")
         self._tracking = False
 
     def poll(self) -> tuple[protocol.Frame, int]:
@@ -96,11 +97,20 @@ class Connection:
 
     def leave_idle(self) -> None:
         """Switches the field off, whatever has gone wrong."""
-        if self._tracking:
+        if not self._tracking:
+            return
+        if not self._reply_due:
             with suppress(DeviceError):
-                if self._exchange("TSTOP:", _QUICK_REPLY_S, stoppable=False)[0] == protocol.encode("OKAY"):
-                    return
-            self._send_break()
+                protocol.parse_text(self._exchange("TSTOP:", _QUICK_REPLY_S, stoppable=False)[0])
+                return
+        self._send_break()
+
+    def _change_mode(self, command: str) -> None:
+        try:
+            self.ask(command)
+        except Refused as error:
+            if error.code != WRONG_MODE:  # which is the answer to a repeat, after a damaged OKAY
+                raise
 
     def _send_break(self) -> None:
         self._port.reset_output_buffer()
@@ -164,6 +174,7 @@ class Connection:
     def _exchange(self, command: str, timeout_s: float, *, stoppable: bool = True) -> tuple[bytes, int]:
         """The reply, and the latest time at which the device can have begun to send it."""
         self._port.reset_input_buffer()  # a late reply must not pass for this one's
+        self._reply_due, asked_ns = True, time.monotonic_ns()
         self._port.write(protocol.encode(command))
         deadline_s = time.monotonic() + timeout_s
         while not (reply := self._read(_STOP_CHECK_S)):
@@ -171,7 +182,8 @@ class Connection:
                 self.pause(0)
             if time.monotonic() > deadline_s:
                 raise Silent
-        began_ns = time.monotonic_ns() - int(self.wire_s(len(reply)) * 1e9)
+        began_ns = max(asked_ns, time.monotonic_ns() - int(self.wire_s(len(reply)) * 1e9))
+        self._reply_due = False
         while wanted := protocol.bytes_wanted(reply):
             time.sleep(self.wire_s(wanted))  # waking for each USB packet would cost far more
             if not (more := self._read(_QUICK_REPLY_S)):

@@ -65,8 +65,11 @@ class _Tracker:
                 self._connection.start_tracking()
                 self._track(links, heed_plug_flag=set(links) != before)
                 self._connection.stop_tracking()
+            elif self._handles.unusable:  # there is nothing to lose by starting again
+                port, reason = min(self._handles.unusable.values())
+                raise DeviceError(f"The tool in the Aurora's socket {port} cannot be used: {reason}.")
             else:
-                self._feed.fail("The Aurora answers, but has no tool that it can track. Plug one in.")
+                self._feed.fail("The Aurora answers, but no tool is plugged into it. Plug one in.")
                 self._connection.pause(_TOOL_SEARCH_S)
 
     def _link(self, sensor: Sensor) -> Link:

@@ -35,21 +35,31 @@ class Handles:
         self.unusable: dict[int, tuple[int, str]] = {}  # by handle: the port, and why
         self._connection = connection
         self._settings = settings
+        self._tried: set[int] = set()
 
     def refresh(self) -> None:
-        tried = set(self.unusable)
+        self._tried = set(self.unusable)
         while True:
-            for handle in self._listed("01"):
+            while new := self._new_handles():
+                self._tried.update(new)
+                for handle in new:
+                    with _unless_unplugged():
+                        self._initialise(handle)
+            self._enable()
+            # Any PHSR may have noticed a tool plugged in just now, which tracking would then not flag.
+            if not self._new_handles():
+                return
+
+    def _new_handles(self) -> list[int]:
+        for handle in self._listed("01"):
+            with _unless_unplugged():
                 self._connection.ask(f"PHF:{handle:02X}")
-                self.sensors.pop(handle, None)
-                self.unusable.pop(handle, None)
-                tried.discard(handle)
-            if not (new := [handle for handle in self._listed("02") if handle not in tried]):
-                break
-            tried.update(new)
-            for handle in new:
-                with _unless_unplugged():
-                    self._initialise(handle)
+            self.sensors.pop(handle, None)
+            self.unusable.pop(handle, None)
+            self._tried.discard(handle)
+        return [handle for handle in self._listed("02") if handle not in self._tried]
+
+    def _enable(self) -> None:
         for handle in self._listed("03"):
             with _unless_unplugged():
                 self._connection.ask(f"PENA:{handle:02X}D")
