@@ -11,6 +11,8 @@ from halsted.sync.envelope import fit_envelope
 
 # Bluetooth's connection intervals, from its shortest to twice the longest that Linux asks for.
 _BLE_INTERVALS_NS = np.arange(6, 81) * 1_250_000
+# The freshest sample of a burst goes on the air last, after as many as two others.
+_BLE_QUEUE_S = 1.4e-3
 # What a sample may have waited, for when there are too few to tell.
 _USUAL_WAIT_S = {"ble": 0.05, "serial": 0.025}
 
@@ -91,4 +93,4 @@ def _hidden_wait_s(arrival_ns: Ints, rate_hz: float) -> float:
     # Whatever keeps to an interval also keeps to its halves and thirds, so near ties go to the longest.
     interval_ns = int(_BLE_INTERVALS_NS[regularity >= 0.98 * regularity.max()][-1])
     samples_per_interval = Fraction(interval_ns * rate_hz / 1e9).limit_denominator(800)
-    return interval_ns * 1e-9 / max(1, samples_per_interval.numerator)
+    return interval_ns * 1e-9 / max(1, samples_per_interval.numerator) + _BLE_QUEUE_S
