@@ -14,3 +14,20 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("needs the real recordings in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path_factory):
+    from mosquitto import Mosquitto
+
+    with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+        yield broker
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """A simulated expert suturing, for the emulators to play."""
+    from halsted_sim.bench import stage
+    from halsted_sim.trainee import Performance
+
+    return stage(Performance("suturing", 0.9, 8), tmp_path_factory.mktemp("scene"))

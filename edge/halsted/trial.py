@@ -1,9 +1,9 @@
 """Trial: named streams on one clock. Every analysis takes one."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,11 @@ class Stream:
     @property
     def duration_s(self) -> float:
         return float(self.time_s[-1] - self.time_s[0] + 1 / self.rate_hz) if len(self) else 0.0
+
+    def since(self, start_s: float) -> Self:
+        first = int(np.searchsorted(self.time_s, start_s))
+        rest: dict[str, Any] = {k: v[first:] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **rest)
 
     def gaps_s(self) -> Floats:
         """(G, 2): the times of the samples on either side of each gap."""
@@ -89,6 +94,13 @@ class Mark:
     value: str = ""
 
 
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    value: float
+    unit: str
+
+
 S = TypeVar("S", bound=Stream)
 
 
@@ -112,6 +124,18 @@ class Trial:
     marks: tuple[Mark, ...] = ()
     path: Path | None = None
     notes: tuple[str, ...] = ()  # what reading it had to leave out or assume
+
+    @property
+    def duration_s(self) -> float:
+        spans_s = [(s.time_s[0], s.time_s[0] + s.duration_s) for s in self.streams.values() if len(s)]
+        return float(np.ptp(spans_s)) if spans_s else 0.0
+
+    def after_shake(self) -> "Trial":
+        """Without the opening shake, which is there to align the clocks and shows no skill."""
+        start_s = max((mark.end_s for mark in self.marks if mark.kind == "shake"), default=None)
+        if start_s is None:
+            return self
+        return replace(self, streams={name: stream.since(start_s) for name, stream in self.streams.items()})
 
     def streams_of(self, kind: type[S]) -> dict[str, S]:
         return {name: stream for name, stream in self.streams.items() if isinstance(stream, kind)}

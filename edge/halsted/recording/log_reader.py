@@ -24,8 +24,9 @@ _CHUNK_START = re.compile(rb"\x06.{4}\0{4}.{16}(.{4})\0{4}.{4}\0{4}\1\0{4}", re.
 class LogReader:
     """Iterates over (host_ns, data). After that, `intact` says whether the file was whole."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, from_byte: int = 0) -> None:
         self.path = path
+        self._from_byte = from_byte
         self.intact = True
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
@@ -37,7 +38,7 @@ class LogReader:
                 yield from _messages(chunk)
 
     def _chunks(self, content: mmap.mmap) -> Iterator[bytes]:
-        good_until = search_from = len(MCAP0_MAGIC)
+        good_until = search_from = max(self._from_byte, len(MCAP0_MAGIC))
         while found := _CHUNK_START.search(content, search_from):
             _, length, size, crc, _ = _CHUNK.unpack_from(content, found.start())
             fits = size and length == size + _CHUNK.size - _RECORD.size and found.end() + size <= len(content)

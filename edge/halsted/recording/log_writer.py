@@ -99,7 +99,7 @@ class LogWriter(Generic[Item]):
     def append(self, item: Item, size_bytes: int) -> bool:
         """False if the item was dropped, because the log is closed or the disk is too far behind."""
         if self._patient and self._item_bytes > MAX_WAITING_BYTES // 8:
-            self._flush()
+            self.flush()
             if self.problem:
                 raise HalstedError(self.problem)
         with self._lock:
@@ -120,13 +120,13 @@ class LogWriter(Generic[Item]):
 
     def _run(self) -> None:
         while not self._closing.wait(FLUSH_EVERY_S):
-            self._flush()
+            self.flush()
         self._encode()
         self._mcap.finish()
         self._store()
         os.close(self._descriptor)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         with self._flush_lock:
             self._encode()
             self._store()

@@ -10,11 +10,11 @@ from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.settings import Name, explain
 from halsted.trial import Hand, Kind, Mark
+from halsted.versions import check_format
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 SENSORS = "sensors.mcap"
-RESULT = "result.json"
 
 
 def video_file(source: str) -> str:
@@ -23,6 +23,11 @@ def video_file(source: str) -> str:
 
 def vision_file(source: str) -> str:
     return f"{source}.vision.mcap"
+
+
+def device_of(source: str, kind: Kind) -> str:
+    """A tracker's sensors are named after it and their socket, such as `aurora-2b`."""
+    return source.rpartition("-")[0] if kind == "pose" else source
 
 
 class Sensor(BaseModel):
@@ -49,16 +54,12 @@ class Manifest(BaseModel):
     start_host_ns: int
     stop_host_ns: int | None = None  # None while recording, and after a crash
     sensors: dict[Name, Sensor] = {}  # by source
-    lag_ms: dict[str, float] = {}  # by source
+    lag_ms: dict[str, float] = {}  # by device
     marks: list[Mark] = []
     notes: list[str] = []
 
     def save(self, folder: Path) -> None:
         write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode())
-
-
-class _Versioned(BaseModel):
-    format: int
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -67,8 +68,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder} is not a recording: it has no {MANIFEST}.")
     content = path.read_bytes()
     try:
-        if (version := _Versioned.model_validate_json(content).format) > FORMAT:
-            raise InputError(f"{folder} is in recording format {version}. Upgrade Halsted to read it.")
+        check_format(content, FORMAT, f"The recording {folder.name}")
         return Manifest.model_validate_json(content)
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {explain(error)}") from None

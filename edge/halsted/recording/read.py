@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from halsted.raw import Link, PoseQuality, Rows
 from halsted.recording.log_reader import LogReader
-from halsted.recording.manifest import SENSORS, Manifest, Sensor, read_manifest, video_file
+from halsted.recording.manifest import SENSORS, Manifest, Sensor, device_of, read_manifest, video_file
 from halsted.recording.rows import read_rows
 from halsted.recording.timeline import Run, count_lost, timed_runs
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
@@ -26,9 +26,13 @@ DISTORTION_MARGIN_S = 0.25
 
 def load(path: str | os.PathLike[str]) -> Trial:
     """The recording in this folder. From a damaged one it returns what is intact, and says so in `notes`."""
-    folder = Path(path).absolute()
+    return load_tail(Path(path).absolute(), 0)
+
+
+def load_tail(folder: Path, from_byte: int) -> Trial:
+    """Only what was stored once the sensors' file had reached that size."""
     manifest = read_manifest(folder)
-    log = LogReader(folder / SENSORS)
+    log = LogReader(folder / SENSORS, from_byte)
     links: dict[str, list[tuple[Link, Rows]]] = defaultdict(list)
     for link, rows in read_rows(log):
         links[link.source].append((link, rows))
@@ -44,9 +48,11 @@ def load(path: str | os.PathLike[str]) -> Trial:
         sensors.setdefault(source, Sensor(stream=source, kind=link.kind, rate_hz=link.rate_hz))
     last_ns = (int(rows["host_ns"][-1]) for of_source in links.values() for _, rows in of_source)
     stop_ns = manifest.stop_host_ns or max(last_ns, default=manifest.start_host_ns)
+    first_ns = (int(of_source[0][1]["host_ns"][0]) for of_source in links.values())
+    span_ns = (min(first_ns, default=stop_ns) if from_byte else manifest.start_host_ns, stop_ns)
     return Trial(
         streams={
-            sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), stop_ns)
+            sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), span_ns)
             for source, sensor in sensors.items()
         },
         name=folder.resolve().name,
@@ -58,9 +64,9 @@ def load(path: str | os.PathLike[str]) -> Trial:
 
 
 def _stream(
-    folder: Path, manifest: Manifest, source: str, sensor: Sensor, runs: list[Run], stop_ns: int
+    folder: Path, manifest: Manifest, source: str, sensor: Sensor, runs: list[Run], span_ns: tuple[int, int]
 ) -> Stream:
-    lag_ms = manifest.lag_ms.get(source)
+    lag_ms = manifest.lag_ms.get(device_of(source, sensor.kind))
     sample_ns = np.concatenate([run.sample_ns for run in runs] or [np.empty(0, np.int64)])
     time_s = (sample_ns - manifest.start_host_ns) / 1e9 - (lag_ms or 0) / 1e3
     rate_hz = runs[-1].link.rate_hz if runs else sensor.rate_hz
@@ -70,7 +76,7 @@ def _stream(
     common: dict[str, Any] = {
         "time_s": time_s,
         "rate_hz": rate_hz,
-        "lost": sensor.lost if imported else count_lost(runs, rate_hz, manifest.start_host_ns, stop_ns),
+        "lost": sensor.lost if imported else count_lost(runs, rate_hz, *span_ns),
         "sync_error_ms": max(errors_ms, default=sensor.sync_error_ms),
         "lag_ms": lag_ms,
         "details": {"source": source, **details},

@@ -65,7 +65,7 @@ def _fill(folder: Path, trial: Trial) -> None:
         sensors=sensors,
         marks=list(trial.marks),
         notes=list(trial.notes),
-        **{label: getattr(trial, label) for label in Trial.LABELS - {"uid"}},
+        **{label: value for label in Trial.LABELS if (value := getattr(trial, label))},
     ).save(folder)
 
 

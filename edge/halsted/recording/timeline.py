@@ -48,7 +48,7 @@ def _timed(link: Link, rows: Rows) -> Run:
         return Run(link, rows, rows["host_ns"])
     if link.transport == "camera":
         mid_exposure_ns = rows["host_ns"] - rows["exposure_us"].astype(np.int64) * 500
-        # The camera stamps its own frames. Half the exposure is how far the picture's content can be from that.
+        # The camera stamps its own frames, but a picture shows the whole of its exposure.
         error_ms = float(rows["exposure_us"].max()) / 2000
         return Run(link, rows, mid_exposure_ns, _skipped(np.diff(rows["host_ns"]), link.rate_hz), error_ms)
     fit = fit_clock(link, rows)

@@ -1,0 +1,5 @@
+import sys
+
+from halsted.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,26 @@
+"""Print every feature that a recording's streams allow."""
+
+import argparse
+from pathlib import Path
+
+from halsted.cli.arguments import add_trial, open_trial
+from halsted.cli.report import Report, bullets, sections, table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_trial(parser)
+    parser.add_argument("--model", type=Path, help="a bundle whose motion classes to use for the video")
+
+
+def run(args: argparse.Namespace) -> Report:
+    trial = open_trial(args.trial, args)
+    from halsted.scoring.every_feature import every_feature
+
+    codebook = None
+    if args.model:
+        from halsted.scoring.bundle import read_bundle
+
+        codebook = read_bundle(args.model).codebook
+    features, notes = every_feature(trial, codebook)
+    text = sections(("Features", table(features.items())), ("Notes", bullets(notes)))
+    return Report({"recording": trial.name, "features": features, "notes": notes}, text)

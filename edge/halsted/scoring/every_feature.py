@@ -1,0 +1,25 @@
+"""Every feature that a trial's streams allow, for `halsted features`."""
+
+from halsted.features.codebook import Codebook
+from halsted.features.families import EVERY_FAMILY
+from halsted.features.measurements import measure
+from halsted.scoring.recipe import Unfit, read_inputs, recipe_for
+from halsted.trial import Trial
+
+
+def every_feature(trial: Trial, codebook: Codebook | None) -> tuple[dict[str, float], list[str]]:
+    """The features by name, and notes on the faults and on what could not be computed."""
+    features = {key: measurement.value for key, measurement in measure(trial.after_shake()).items()}
+    notes = list(trial.notes)
+    everything = recipe_for(trial, "entropy", None)
+    # One kind at a time, so that a recording whose video is gone still gives its other features.
+    for sensors in filter(None, (list(everything.accel), everything.sensors[len(everything.accel) :])):
+        try:
+            inputs = read_inputs(trial, recipe_for(trial, "entropy", None, sensors))
+        except Unfit as unfit:
+            notes += unfit.reasons
+            continue
+        notes += inputs.faults + inputs.notes
+        for method in EVERY_FAMILY:
+            features |= inputs.features(method, codebook)
+    return features, notes

@@ -1,0 +1,96 @@
+"""Carries results from the outbox to the broker, and removes each only once the broker has accepted it."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from halsted.station.broker import Broker
+from halsted.station.outbox import Outbox
+
+log = logging.getLogger(__name__)
+
+IN_FLIGHT = 10  # under mosquitto's default limit of 20, which paho does not apply itself
+FIRST_RETRY_S = 2.0
+LONGEST_RETRY_S = 60.0
+
+
+@dataclass
+class _Attempt:
+    payload: bytes
+    mid: int | None = None
+    retry_at_s: float = 0.0
+    patience_s: float = FIRST_RETRY_S
+
+
+class Courier:
+    def __init__(self, outbox: Outbox, broker: Broker) -> None:
+        self.problem: str | None = None
+        self._outbox = outbox
+        self._broker = broker
+        self._attempts: dict[Path, _Attempt] = {}
+        # paho calls back under its own lock, so callbacks only queue their work for this thread.
+        self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        outbox.on_put = partial(self._events.put, lambda: None)
+        broker.on_connect.append(partial(self._events.put, self._attempts.clear))
+        if broker.settings.protocol == "5":
+            broker.on_acknowledged = lambda mid, ok: self._events.put(partial(self._acknowledged, mid, ok))
+        else:
+            # MQTT 3.1.1 acknowledges a publish that it refuses. Only hearing it back shows that it went out.
+            broker.subscribe(
+                "result", lambda message: self._events.put(partial(self._echoed, bytes(message.payload)))
+            )
+        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._thread.start()
+
+    def close(self, within_s: float = 2.0) -> None:
+        deadline_s = time.monotonic() + within_s
+        while len(self._outbox) and self._broker.connected and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+        self._events.put(None)
+        self._thread.join(within_s)
+
+    def _run(self) -> None:
+        while True:
+            try:
+                event = self._events.get(timeout=1)
+            except queue.Empty:
+                event = self._send
+            if event is None:
+                return
+            try:
+                event()
+                self._send()
+            except OSError as error:
+                self.problem = f"The outbox cannot be read: {error.strerror}."
+
+    def _send(self) -> None:
+        for path in self._outbox.oldest(IN_FLIGHT) if self._broker.connected else ():
+            if path not in self._attempts:
+                if not path.exists():  # deleted by hand
+                    self._outbox.remove(path)
+                    continue
+                self._attempts[path] = _Attempt(path.read_bytes())
+            attempt = self._attempts[path]
+            if time.monotonic() >= attempt.retry_at_s:
+                if attempt.mid is not None:
+                    self.problem = "The broker has not accepted a result. Check its access rules."
+                attempt.mid = self._broker.publish("result", attempt.payload)
+                attempt.retry_at_s = time.monotonic() + attempt.patience_s
+                attempt.patience_s = min(2 * attempt.patience_s, LONGEST_RETRY_S)
+
+    def _acknowledged(self, mid: int, accepted: bool) -> None:
+        self._delivered(lambda attempt: accepted and attempt.mid == mid)
+
+    def _echoed(self, payload: bytes) -> None:
+        self._delivered(lambda attempt: attempt.payload == payload)
+
+    def _delivered(self, matches: Callable[[_Attempt], bool]) -> None:
+        for path in [path for path, attempt in self._attempts.items() if matches(attempt)]:
+            del self._attempts[path]
+            self._outbox.remove(path)
+            self.problem = None

@@ -1,0 +1,53 @@
+"""All of a station's devices, each under its own supervisor."""
+
+import time
+from collections.abc import Callable, Collection
+from functools import partial
+
+from halsted.devices.aurora import driver as aurora_driver
+from halsted.devices.feed import Feed, Health
+from halsted.devices.supervisor import Supervisor
+from halsted.devices.wax9 import driver as wax9_driver
+from halsted.raw import Link, Rows
+from halsted.station.camera.driver import Camera
+from halsted.station.config import StationConfig
+
+# A BLE scan takes up to 10 s, and an Aurora's reset up to 12 s.
+CONNECT_WITHIN_S = 20.0
+
+
+class Rig:
+    def __init__(self, config: StationConfig, on_rows: Callable[[Link, Rows], None]) -> None:
+        self.cameras = {settings.name: Camera(settings) for settings in config.camera}
+        drivers: dict[str, Callable[[Feed], None]] = {
+            settings.name: partial(wax9_driver.stream, settings) for settings in config.wax9
+        }
+        self._on_battery = set(drivers)
+        if config.aurora:
+            drivers[config.aurora.name] = partial(aurora_driver.stream, config.aurora)
+        drivers |= {name: camera.stream for name, camera in self.cameras.items()}
+        self._devices = {name: Supervisor(name, driver, on_rows) for name, driver in drivers.items()}
+
+    def wake(self, names: Collection[str] | None = None) -> None:
+        for name in self._devices if names is None else names:
+            self._devices[name].wake()
+
+    def save_batteries(self, but: Collection[str] = ()) -> None:
+        for name in self._on_battery.difference(but):
+            self._devices[name].rest()
+
+    def settle(self, names: Collection[str]) -> None:
+        """Waits until each of these devices has either connected or failed once."""
+        deadline_s = time.monotonic() + CONNECT_WITHIN_S
+        for name in names:
+            while self._devices[name].health().state == "connecting" and time.monotonic() < deadline_s:
+                time.sleep(0.01)
+
+    def health(self) -> dict[str, Health]:
+        return {name: device.health() for name, device in self._devices.items()}
+
+    def close(self) -> None:
+        for device in self._devices.values():
+            device.rest()
+        for device in self._devices.values():
+            device.join()

@@ -1,0 +1,70 @@
+"""A station's data folder."""
+
+import fcntl
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from halsted.durable import make_folder, write_file
+from halsted.errors import HalstedError, InputError
+from halsted.settings import explain
+
+
+class _Lags(BaseModel):
+    format: Literal[1] = 1
+    lag_ms: dict[str, float]  # by device
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.recordings = folder / "recordings"
+        self.outbox = folder / "outbox"
+        self._unscored = folder / "unscored"
+        self._lags = folder / "lag.json"
+        for part in (self.recordings, self.outbox, self._unscored):
+            make_folder(part)
+
+    def claim(self) -> None:
+        """Two stations in one folder would number their recordings alike and publish each other's results."""
+        self._claim = (self.folder / "lock").open("w")
+        try:
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._claim.close()
+            raise HalstedError(f"A station is already running on {self.folder}. Stop it first.") from None
+
+    def release(self) -> None:
+        self._claim.close()
+
+    def new_recording(self, uid: str) -> Path:
+        """Numbered in order, never by the wall clock, which a Pi may not know."""
+        numbers = (path.name.partition("-")[0] for path in self.recordings.iterdir())
+        number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+        folder = self.recordings / f"{number:06d}-{uid[:8]}"
+        make_folder(folder)
+        return folder
+
+    def owe_result(self, recording: Path) -> None:
+        """Noted before the first sample, so that a recording cut short by a crash is still scored."""
+        write_file(self._unscored / recording.name, b"")
+
+    def settle_result(self, recording: Path) -> None:
+        (self._unscored / recording.name).unlink(missing_ok=True)
+
+    def unscored(self) -> list[Path]:
+        return [self.recordings / path.name for path in sorted(self._unscored.glob("[0-9]*"))]
+
+    def lag_ms(self) -> dict[str, float]:
+        if not self._lags.exists():
+            return {}
+        try:
+            return _Lags.model_validate_json(self._lags.read_bytes()).lag_ms
+        except ValidationError as error:
+            raise InputError(
+                f"lag.json is damaged ({explain(error)}). Delete it and run `halsted calibrate lag`."
+            ) from None
+
+    def update_lag_ms(self, lag_ms: dict[str, float]) -> None:
+        write_file(self._lags, _Lags(lag_ms=self.lag_ms() | lag_ms).model_dump_json(indent=2).encode())

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from halsted.errors import InputError
+from halsted.features.codebook import count_series
+from halsted_lab.motion_classes import fit_codebook
+
+
+def blobs(random, sizes):
+    centres = np.random.default_rng(0).uniform(40, 200, (len(sizes), 162))
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    return (centres[truth] + random.normal(0, 8, (len(truth), 162))).astype(np.uint8), truth
+
+
+def test_classes_are_found_and_ordered_by_size():
+    random = np.random.default_rng(1)
+    codebook = fit_codebook(blobs(random, [300, 200, 100])[0], 3)
+    fresh, truth = blobs(random, [2000, 500, 500])
+    assert (codebook.classify(fresh) == truth).all()
+
+
+def test_assignment_is_by_mahalanobis_distance():
+    random = np.random.default_rng(2)
+    points = (
+        (128 + random.normal(size=(3000, 8)) @ random.normal(0, 10, (8, 162))).clip(0, 255).astype(np.uint8)
+    )
+    codebook = fit_codebook(points, 5)
+    distances = []
+    for mean, axes, variances in zip(codebook.means, codebook.directions, codebook.variances, strict=True):
+        covariance = axes.T @ np.diag(variances[:-1] - variances[-1]) @ axes + variances[-1] * np.eye(162)
+        distances.append(cdist(points[:500], [mean], "mahalanobis", VI=np.linalg.inv(covariance))[:, 0])
+    assert (codebook.classify(points[:500]) == np.argmin(distances, axis=0)).all()
+
+
+def test_frames_without_points_stay_in_the_series():
+    series = count_series(np.array([0, 0, 0, 2]), np.array([1, 0, 1, 0]), (4, 2))
+    assert series.tolist() == [[1, 2], [0, 0], [1, 0], [0, 0]]
+
+
+def test_a_still_video_is_refused():
+    with pytest.raises(InputError, match="only 5 moving points"):
+        fit_codebook(np.zeros((5, 162), np.uint8), 4)

@@ -1,0 +1,117 @@
+"""A whole emulated bench: two WAX9s, an Aurora and a camera, and the station file that describes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from halsted.durable import write_file
+from halsted.errors import InputError
+from halsted.shipped import MODELS
+from halsted.trial import AccelStream, PoseStream
+from halsted_sim.aurora.emulator import AuroraEmulator
+from halsted_sim.bench_video import film
+from halsted_sim.mp4 import write_mp4
+from halsted_sim.timing import Delivery
+from halsted_sim.trainee import Performance
+from halsted_sim.wax9.serial_emulator import Wax9Emulator
+
+STATION = "sim"
+_HEADING = "# Written by `halsted simulate`, and written again each time it starts.\n"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the devices will sense, in a loop."""
+
+    accel: Sequence[AccelStream]  # one for each WAX9
+    poses: Sequence[PoseStream]
+    video: Path
+
+
+@dataclass(frozen=True)
+class Bench:
+    station_file: Path
+    wax9s: list[Wax9Emulator]
+    aurora: AuroraEmulator
+
+
+def stage(
+    performance: Performance,
+    folder: Path,
+    accel: Sequence[AccelStream] = (),
+    poses: Sequence[PoseStream] = (),
+    video: Path | None = None,
+) -> Scene:
+    """Real data where it is given, and the trainee for the rest. A lone accelerometer plays on both."""
+    if len(accel) > 2:
+        raise InputError(f"The bench has two WAX9s, and was given {len(accel)} accelerometers.")
+    if video is None:
+        write_mp4(film(performance), video := folder / "trainee.mp4")
+    return Scene(
+        [*accel, *accel][:2] or list(performance.accel().values()), poses or [performance.pose()], video
+    )
+
+
+def demo_models() -> dict[str, Path]:
+    return {path.stem.removesuffix("-simulated"): path for path in sorted(MODELS.glob("*-simulated.halsted"))}
+
+
+@contextmanager
+def running_bench(
+    folder: Path,
+    scene: Scene,
+    *,
+    mqtt: Mapping[str, Any] | None = None,
+    tasks: Sequence[Path] = (),
+    models: Mapping[str, Path] | None = None,
+    data_dir: Path = Path("data"),
+) -> Iterator[Bench]:
+    """The station file appears only once the devices answer, and goes when they do."""
+    folder = folder.absolute()
+    station_file = folder / "station.toml"
+    with ExitStack() as stack:
+        wax9s = [
+            stack.enter_context(
+                Wax9Emulator(
+                    folder / f"wax9-{name}", motion, delivery=Delivery(seed, delay_ms=0, jitter_ms=1)
+                )
+            )
+            for seed, (name, motion) in enumerate(zip("ab", scene.accel, strict=True))
+        ]
+        aurora = stack.enter_context(AuroraEmulator(folder / "aurora", scene.poses))
+        settings = {
+            "name": STATION,
+            "simulated": True,
+            "data_dir": str(data_dir),
+            "tasks": [str(path.absolute()) for path in tasks],
+            "models": {
+                task: str(path.absolute()) for task, path in (demo_models() | dict(models or {})).items()
+            },
+            **({"mqtt": {**mqtt, "remote_control": True}} if mqtt else {}),
+            "wax9": [
+                {
+                    "name": wax9.path.name,
+                    "port": str(wax9.path),
+                    "rate_hz": min(400, max(1, round(motion.rate_hz))),
+                }
+                for wax9, motion in zip(wax9s, scene.accel, strict=True)
+            ],
+            "aurora": {"port": str(aurora.path)},
+            "camera": [{"name": "camera", "file": str(scene.video.absolute())}],
+        }
+        write_file(station_file, (_HEADING + tomli_w.dumps(settings)).encode())
+        stack.callback(station_file.unlink, missing_ok=True)
+        yield Bench(station_file, wax9s, aurora)
+
+
+def check_free(folder: Path) -> None:
+    """A real station's file must never be replaced by a simulated one's."""
+    station_file = folder / "station.toml"
+    if station_file.exists() and not station_file.read_bytes().startswith(_HEADING.encode()):
+        raise InputError(f"{station_file} was not written by the simulator. Choose another folder.")
+    station_file.unlink(missing_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
