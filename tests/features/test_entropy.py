@@ -124,7 +124,7 @@ def test_a_distance_equal_to_the_radius_matches():
     assert apen(x, r=np.nextafter(2, 0)) > 0.6
 
 
-@pytest.mark.parametrize("n", [31, 32, 33, 63, 64, 65, 127, 128, 511, 512, 513, 1024, 1500])
+@pytest.mark.parametrize("n", [31, 32, 33, 63, 64, 65, 511, 512, 513, 1024, 2047, 2048])
 @pytest.mark.parametrize(("m", "tau"), [(1, 1), (1, 17), (2, 1), (3, 7), (12, 2)])
 def test_lengths_around_word_and_slab_boundaries(n, m, tau):
     for seed, kind in enumerate(KINDS):
@@ -136,7 +136,7 @@ def test_lengths_around_word_and_slab_boundaries(n, m, tau):
 @pytest.mark.parametrize(
     ("kind", "n", "m"),
     [
-        ("noise", 16383, 1),
+        ("spikes", 4097, 1),
         ("walk", 16384, 1),
         ("quantised", 20000, 1),
         ("noise", 70000, 1),
@@ -146,6 +146,18 @@ def test_lengths_around_word_and_slab_boundaries(n, m, tau):
 def test_long_series_equal_a_tree_search(kind, n, m):
     a, b = signal(kind, n, 1), signal(kind, n, 2)
     assert xapen(a, b, 0.1, m) == exactly(plain_xapen(a, b, 0.1, m, count=tree))
+
+
+@pytest.mark.parametrize("m", [1, 2])
+def test_counts_beyond_sixteen_bits(m):
+    """With a small radius only equal counts match, so the matches are a histogram."""
+
+    def equal(templates, _others, _radius):
+        codes = (templates @ 100 ** np.arange(templates.shape[1])).astype(int)
+        return np.bincount(codes)[codes]
+
+    x = np.random.default_rng(9).poisson(0.2, 200_000)
+    assert apen(x, m=m) == exactly(plain_apen(x, m=m, count=equal))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -200,10 +212,11 @@ def test_names_follow_the_values():
 
 ANY_ARRAY = """
 import numpy as np
-from halsted.features import entropy, entropy_kernels
+from halsted.features import entropy, entropy_counts, entropy_ranks
 
 def compiled():
-    return {name: len(getattr(kernel, "signatures", ())) for name, kernel in vars(entropy_kernels).items()}
+    members = vars(entropy_counts) | vars(entropy_ranks)
+    return {name: len(getattr(member, "signatures", ())) for name, member in members.items()}
 
 entropy.warm_up()
 before = compiled()

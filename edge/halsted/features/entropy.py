@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halsted.errors import InputError
-from halsted.features import entropy_kernels as kernels
-from halsted.features.entropy_kernels import Floats
+from halsted.features.entropy_counts import sum_logs_in_plane, sum_logs_in_space
+from halsted.features.entropy_ranks import Floats, embed, find_boxes
 
 RADII = (0.10, 0.13, 0.16, 0.19, 0.22, 0.25)
 MAX_EMBEDDED = 20_000_000  # samples x (m + 1) in one channel: 55 hours at 50 Hz for m = 1
@@ -55,8 +55,13 @@ def entropy_features(
 
 def entropy_names(channels: Sequence[str], cross_radii: Sequence[float] = RADII) -> list[str]:
     """The name of each value of `entropy_features`."""
-    own = [f"apen.{channel}.r{r:.2f}" for channel in channels for r in RADII]
-    return own + [f"xapen.{a}.{b}.r{r:.2f}" for a, b in combinations(channels, 2) for r in cross_radii]
+    own = [(f"apen.{channel}", RADII) for channel in channels]
+    crossed = [(f"xapen.{a}.{b}", cross_radii) for a, b in combinations(channels, 2)]
+    return [
+        f"{name}.r{np.format_float_positional(r, min_digits=2)}"
+        for name, radii in own + crossed
+        for r in radii
+    ]
 
 
 def warm_up() -> None:
@@ -77,7 +82,7 @@ class _Channel:
         mean = x.sum() / len(x)
         self.std = math.sqrt(np.square(x - mean).sum() / len(x))
         self.m, self.tau = int(m), int(tau)
-        self.levels, self.starts, self.templates, self.weights, self.points = kernels.embed(
+        self.levels, self.starts, self.templates, self.weights, self.points = embed(
             x, order, self.m, self.tau
         )
         self.z_levels = self.levels if self.constant else (self.levels - mean) / self.std
@@ -88,14 +93,10 @@ class _Matcher:
 
     def __init__(self, channel: _Channel) -> None:
         self._channel = channel
-        n = channel.points.shape[1]
+        n = int(channel.starts[-1])
         self._vectors = n - (channel.m - 1) * channel.tau, n - channel.m * channel.tau
         self._logs = np.arange(n + 1.0)
         np.log(self._logs[1:], out=self._logs[1:])  # no match counts as one
-        if channel.m == 1:
-            self._sum_logs, self._index = kernels.sum_logs_in_plane, kernels.index_plane(channel.points[1])
-        else:
-            self._sum_logs, self._index = kernels.sum_logs_in_space, (channel.points,)
 
     def apen(self, radii: Floats) -> Floats:
         own = self._channel
@@ -107,8 +108,9 @@ class _Matcher:
     def _entropy(self, source: _Channel, centres: Floats, levels: Floats, radii: Floats) -> Floats:
         if source.constant or self._channel.constant:
             return np.zeros(len(radii))
-        windows = kernels.find_windows(centres, levels, self._channel.starts, radii)
-        sums: Floats = self._sum_logs(source.templates, source.weights, windows, self._logs, *self._index)
+        boxes = find_boxes(source.templates, centres, levels, self._channel.starts, radii)
+        sum_logs = sum_logs_in_plane if source.m == 1 else sum_logs_in_space
+        sums = sum_logs(boxes, source.weights, self._channel.points, self._logs)
         short, long = self._vectors
         values: Floats = np.dot((1 / short, -1 / long), sums) + math.log(long / short)
         return values
