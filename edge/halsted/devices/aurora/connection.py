@@ -101,7 +101,9 @@ class Connection:
             return
         if not self._reply_due:
             with suppress(DeviceError):
-                protocol.parse_text(self._exchange("TSTOP:", _QUICK_REPLY_S, stoppable=False)[0])
+                protocol.parse_text(
+                    self._exchange(protocol.encode("TSTOP:"), _QUICK_REPLY_S, stoppable=False)[0]
+                )
                 return
         self._send_break()
 
@@ -169,13 +171,13 @@ class Connection:
         self._port.rtscts = baud > min(_SPEEDS)
 
     def _ask_once(self, command: str, timeout_s: float) -> str:
-        return protocol.parse_text(self._exchange(command, timeout_s)[0])
+        return protocol.parse_text(self._exchange(protocol.encode(command), timeout_s)[0])
 
-    def _exchange(self, command: str, timeout_s: float, *, stoppable: bool = True) -> tuple[bytes, int]:
+    def _exchange(self, command: bytes, timeout_s: float, *, stoppable: bool = True) -> tuple[bytes, int]:
         """The reply, and the latest time at which the device can have begun to send it."""
         self._port.reset_input_buffer()  # a late reply must not pass for this one's
         self._reply_due, asked_ns = True, time.monotonic_ns()
-        self._port.write(protocol.encode(command))
+        os.write(self._port.fileno(), command)  # it always fits the buffer, which pyserial would wait on
         deadline_s = time.monotonic() + timeout_s
         while not (reply := self._read(_STOP_CHECK_S)):
             if stoppable:

@@ -3,7 +3,7 @@
 The device keeps only its latest frame, so a late poll loses one; and the clock fit is only as good as the
 polls that come just after a frame is ready. Polling flat out would do both jobs at many times the cost.
 Instead, poll once a frame and a little earlier each time. A poll that finds the old frame has found the
-moment when frames become ready: step back behind it, and creep up again. About one poll in twenty is spent
+moment when frames become ready: step back behind it, and creep up again. About one poll in fifty is spent
 that way.
 """
 
@@ -11,10 +11,11 @@ from halsted.devices.aurora.protocol import COUNTER_STEP, RATE_HZ
 
 _PERIOD_NS = 1_000_000_000 // RATE_HZ
 _STEP_BACK_NS = 500_000
-# The creep grows until a poll is early, so a phase that is far off is found within a second.
+# The creep starts large, to find the phase at once, and grows until a poll is early, to find it again.
+# It grows slowly because on a slow line an early poll uses up most of the frame.
 _MIN_CREEP_NS = 5_000
 _MAX_CREEP_NS = 2_000_000
-_GROWTH = 1.15
+_GROWTH = 1.02
 
 
 class Pacer:

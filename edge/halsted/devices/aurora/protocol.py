@@ -17,7 +17,7 @@ RATE_HZ = 40
 COUNTER_STEP = 8
 DEFINITION_BYTES = 1024
 RESET = b"RESETBE6F\r"
-POLL = "BX:0801"  # poses, those out of the volume included
+POLL = b"BX:080100EC\r"  # poses, those out of the volume included
 
 _BINARY = b"\xc4\xa5"
 _HEADER_BYTES = 6
@@ -62,7 +62,7 @@ def definition_commands(handle: int, definition: bytes) -> list[str]:
 
 def poll_bytes(sensors: int) -> int:
     """What one poll and its reply put on the wire."""
-    return len(encode(POLL)) + 11 + 42 * sensors
+    return len(POLL) + 11 + 42 * sensors
 
 
 def bytes_wanted(received: bytes) -> int:
