@@ -5,6 +5,8 @@ changes entropy. So where the rates agree the grid takes real samples, at the pr
 of a period in timing.
 """
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -12,8 +14,9 @@ from numpy.typing import NDArray
 from halsted.trial import Floats
 
 _SAME_RATE = 0.02
-_JITTER_SAMPLES = 8  # a late stamp is made up for within this many samples; a loss never is
+_JITTER_SAMPLES = 16  # a late stamp is made up for within this many samples; a loss never is
 _SMOOTHING_SAMPLES = 25  # to either side
+_NEIGHBOURS = range(-2, 4)
 _FILTER_PERIODS = 8  # of the grid, to either side
 _CUTOFF = 0.42  # of the grid's rate, which leaves the filter room to close by half the rate
 
@@ -32,12 +35,12 @@ def on_grid(time_s: Floats, values: Floats, source_rate_hz: float, grid_s: Float
 
     ratio = source_rate_hz / rate_hz
     reach = int(_FILTER_PERIODS * ratio) if ratio > 1 else 0
-    first, last = int(places[0]) - 1, int(places[-1]) + 2
+    first, last = int(places[0]) + _NEIGHBOURS[0], int(places[-1]) + _NEIGHBOURS[-1]
     regular = _bridged(slots, values, np.arange(first - reach, last + reach + 1.0))
     if reach:
         taps = np.sinc(2 * _CUTOFF / ratio * np.arange(-reach, reach + 1)) * np.kaiser(2 * reach + 1, 5)
         regular = np.column_stack([np.convolve(column, taps / taps.sum(), "valid") for column in regular.T])
-    return _cubic(regular, places - first)
+    return _interpolated(regular, places - first)
 
 
 def _slots(periods: Floats) -> Floats:
@@ -91,9 +94,12 @@ def _bridged(slots: Floats, values: Floats, wanted: Floats) -> Floats:
     return result
 
 
-def _cubic(values: Floats, places: Floats) -> Floats:
-    """Catmull-Rom interpolation, which dulls quick motion much less than straight lines do."""
+def _interpolated(values: Floats, places: Floats) -> Floats:
+    """The polynomial through six neighbours, which dulls quick motion far less than a straight line."""
     index = places.astype(np.intp)
-    x = (places - index)[:, None]
-    a, b, c, d = (values[index + shift] for shift in (-1, 0, 1, 2))
-    return np.asarray(b + x / 2 * (c - a + x * (2 * a - 5 * b + 4 * c - d + x * (3 * (b - c) + d - a))))
+    fraction = places - index
+    result = np.zeros((len(places), values.shape[1]))
+    for node in _NEIGHBOURS:
+        weight = math.prod((fraction - other) / (node - other) for other in _NEIGHBOURS if other != node)
+        result += np.reshape(weight, (-1, 1)) * values[index + node]
+    return result
