@@ -20,14 +20,14 @@ PEAK = np.dtype([(name, float) for name in ("t", "y", "x", "sigma2", "tau2", "st
 
 def lights(frames: Grey) -> list[Light]:
     """What sets each frame's threshold. The two detectors share this, and nothing else but their settings."""
-    leveller = Leveller(frames[0])
+    leveller = Leveller(frames[0], levels=False)
     each = np.array([leveller.push(frame).light for frame in frames])
     return [Light(*row) for row in ndimage.maximum_filter1d(each, 2 * LIGHT_RADIUS + 1, axis=0)]
 
 
 def smooth(video: ArrayLike, sigma2: float, tau2: float) -> Video:
     sigmas = np.sqrt([tau2, sigma2, sigma2])
-    result: Video = ndimage.gaussian_filter(video, sigmas, mode=["nearest", "mirror", "mirror"], truncate=3)
+    result: Video = ndimage.gaussian_filter(video, sigmas, mode=["nearest", "mirror", "mirror"])
     return result
 
 

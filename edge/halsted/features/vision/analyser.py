@@ -48,7 +48,7 @@ class Analyser:
         """The POINT_ROW and STATS_ROW records that this frame completes. A frame out of order is ignored."""
         time_ns = int(time_ns)
         if self._last is None:
-            self._leveller = Leveller(grey, self._rate_hz)
+            self._leveller = Leveller(grey, self._rate_hz, levels=True)
             self._detector = Detector(*self._leveller.shape)
             self._start_ns, self._number = time_ns, 0
         elif time_ns <= self._last.time_ns:
@@ -57,9 +57,10 @@ class Analyser:
         measured = self._view.measure(levelled)
         last, frame = self._last, _Frame(time_ns, levelled.image, levelled.light)
         self._last = frame
-        points, stats = [], []
+        points: list[Rows] = []
+        stats = []
         if last and (levelled.is_cut or time_ns - last.time_ns > self._longest_step_ns):
-            points.append(self._detector.end_run())
+            points += self._detector.end_run()
             self._number = max(self._number, math.ceil((time_ns - _SLACK_NS - self._start_ns) / _PERIOD_NS))
             last = None
         while (tick_ns := self._start_ns + round(self._number * _PERIOD_NS)) <= time_ns + _SLACK_NS:
@@ -68,14 +69,14 @@ class Analyser:
                 image = image + np.float32((time_ns - tick_ns) / (time_ns - last.time_ns)) * (
                     last.image - image
                 )
-            points.append(self._detector.push(self._number, image, frame.light))
+            points += self._detector.push(self._number, image, frame.light)
             stats.append((tick_ns, *measured))
             self._number += 1
         return self._rows(points, stats)
 
     def finish(self) -> tuple[Rows, Rows]:
         """The rows still held back. After this the analyser is as new."""
-        rows = self._rows([self._detector.end_run()] if self._last else [], [])
+        rows = self._rows(self._detector.end_run() if self._last else [], [])
         self._view, self._last = View(self._rate_hz), None
         return rows
 

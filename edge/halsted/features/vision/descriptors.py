@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halsted.features.vision.filters import Plane, slot
-from halsted.features.vision.lanes import LANES, hypot, if_above, kernel, load, store
+from halsted.features.vision.lanes import LANES, hypot, if_above, inner, kernel, load, store
 from halsted.features.vision.spec import HOG_SIZE
 
 _ORIENTATIONS, _FLOWS = 4, 5
@@ -66,7 +66,7 @@ def describe(
                 _normalise(sums, _ORIENTATIONS, _FLOWS, begin, end, descriptor, HOG_SIZE + _FLOWS * cell)
 
 
-@kernel
+@inner
 def _normalise(
     sums: Plane, first: int, bins: int, begin: int, end: int, descriptor: NDArray[np.uint8], at: int
 ) -> None:

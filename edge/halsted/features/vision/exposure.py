@@ -25,6 +25,7 @@ _BLACK, _WHITE = 6, 249  # beyond these a pixel may be clipped, and says nothing
 _MAX_SIDE_PX = 4096
 _MIN_NOISE = 0.5  # rounding to whole grey levels
 _MAX_LOG_GAIN = math.log(2.2)
+_LEFT_OVER = 0.15  # the share of a change that one gain misses, because cameras' tone curves are not powers
 _RELEASE_PER_S = 0.01  # the gain returns to 1 too slowly to be seen as motion
 _SMOOTHING = gaussian(SPACE_VARIANCES[0])
 # Flicker that the detector's own smoothing in time removes is no drift.
@@ -36,7 +37,7 @@ class Light(NamedTuple):
 
     contrast: float
     noise: float  # standard deviation of one pixel
-    drift: float  # by how much, per frame, the exposure was changing the picture before it was levelled
+    drift: float  # by how much, per frame, a changing exposure may still be changing the picture
 
     def threshold(self, sigma2: int, tau2: int) -> float:
         """The strength that a point must exceed. Smoothing leaves less noise at the coarser scales."""
@@ -56,7 +57,10 @@ class Levelled(NamedTuple):
 
 
 class Leveller:
-    def __init__(self, first: Grey, rate_hz: float = RATE_HZ) -> None:
+    """With `levels` off the frames stay as they are, and only the threshold answers to the exposure."""
+
+    def __init__(self, first: Grey, rate_hz: float = RATE_HZ, *, levels: bool) -> None:
+        self._levels = levels
         self.shape = np.shape(first)
         if len(self.shape) != 2 or not MIN_SIDE_PX <= min(self.shape) <= max(self.shape) <= _MAX_SIDE_PX:
             raise InputError(
@@ -83,10 +87,12 @@ class Leveller:
         self._grey[:, :width] = grey
         blocks, checks = np.empty((2, height // BLOCK_PX, width // BLOCK_PX), np.float32)
         _pool(self._grey, blocks, checks)
-        step, noise = _compare(blocks, checks, *(self._before or (blocks, checks)))
-        self._before = blocks, checks
+        sample = blocks[::2, ::2].ravel(), checks[::2, ::2].ravel()
+        step, noise = _compare(*sample, *(self._before or sample))
+        self._before = sample
 
-        self._log_gain -= step + min(max(self._log_gain, -self._release), self._release)
+        if self._levels:
+            self._log_gain -= step + min(max(self._log_gain, -self._release), self._release)
         is_cut = abs(self._log_gain) > _MAX_LOG_GAIN
         if is_cut:
             self._log_gain = 0.0
@@ -95,7 +101,7 @@ class Leveller:
         image = zeros((height + 1) // 2, (width + 1) // 2)
         blur(self._level, width, _SMOOTHING, self._lines, image)
 
-        self._steps.append(step)
+        self._steps.append(step * _LEFT_OVER if self._levels else step)
         drift = abs(sum(weight * step for weight, step in zip(_DRIFT_WEIGHTS, self._steps, strict=True)))
         brightness, contrast = float(blocks.mean()), float(blocks.std())
         light = Light(
@@ -115,7 +121,7 @@ def _compare(blocks: Plane, checks: Plane, blocks_before: Plane, checks_before: 
     """The log of the change in exposure, and the noise. Both are medians, which moving hands barely shift."""
     usable = (np.minimum(blocks, blocks_before) > _BLACK) & (np.maximum(blocks, blocks_before) < _WHITE)
     if np.count_nonzero(usable) < usable.size / 8:
-        return 0.0, max(_MIN_NOISE, _noise((checks - checks_before).ravel()))
+        return 0.0, max(_MIN_NOISE, _noise(checks - checks_before))
     ratios = blocks[usable] / blocks_before[usable]
     ratio = middle(ratios)
     if abs(ratio - 1) < 8 * middle(np.abs(ratios - ratio)) / math.sqrt(len(ratios)):  # within chance

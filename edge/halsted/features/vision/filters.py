@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halsted.features.vision.lanes import LANES, evens, kernel, load, padded, store
+from halsted.features.vision.lanes import LANES, evens, inner, kernel, load, padded, store
 
 Plane = NDArray[np.float32]
 Taps = tuple[np.float32, ...]
@@ -31,27 +31,27 @@ def zeros(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
     return spare[start : start + size].view(dtype).reshape(shape)
 
 
-@kernel
+@inner
 def mirrored(index: int, size: int) -> int:
     while index < 0 or index >= size:
         index = -index if index < 0 else 2 * size - 2 - index
     return index
 
 
-@kernel
+@inner
 def slot(t: int, last: int, slots: int) -> int:
     """Where a ring of `slots` frames keeps frame t of a run that ends with frame `last`."""
     return min(max(t, 0), last) % slots
 
 
-@kernel
+@inner
 def mirror_ends(lines: Plane, line: int, width: int, radius: int) -> None:
     for k in range(1, radius + 1):
         lines[line, MARGIN - k] = lines[line, MARGIN + k]
         lines[line, MARGIN + width - 1 + k] = lines[line, MARGIN + width - 1 - k]
 
 
-@kernel
+@inner
 def along(array: Plane, index: int, taps: Taps) -> Any:
     total = taps[0] * load(array, index)
     for k in range(1, len(taps)):
@@ -59,7 +59,7 @@ def along(array: Plane, index: int, taps: Taps) -> Any:
     return total
 
 
-@kernel
+@inner
 def across(array: Plane, index: int, starts: NDArray[np.intp], taps: Taps) -> Any:
     """Filters across the rows that begin at `starts`, of which the middle one is the centre."""
     radius = len(taps) - 1

@@ -23,7 +23,7 @@ MAX_POINTS_PER_FRAME: Final = 40
 # multiples of the squared contrast, noise and exposure drift.
 CONTRAST_FACTOR: Final = 0.002
 NOISE_FACTOR: Final = 1.2
-DRIFT_FACTOR: Final = 4.0
+DRIFT_FACTOR: Final = 150.0
 
 HOG_SIZE: Final = 72  # 2 x 3 x 3 cells (t, y, x) of 4 orientations
 HOF_SIZE: Final = 90  # the same cells, of right, down, left, up and still

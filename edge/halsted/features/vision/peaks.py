@@ -1,0 +1,118 @@
+"""Maxima of the Harris response over 26 neighbours, at the full resolution that its grid leaves out.
+
+The response is interpolated only around grid points that might be next to a maximum.
+"""
+
+import numpy as np
+
+from halsted.features.vision.filters import Plane, slot
+from halsted.features.vision.lanes import LANES, any_above, inner, kernel, larger, load, store
+from halsted.features.vision.spec import BORDER
+
+_HALFWAY = (0.0145, -0.1055, 0.591, 0.591, -0.1055, 0.0145)  # midway between six samples; flat when smooth
+HALFWAY_RADIUS = len(_HALFWAY) - 1  # in frames
+_NEAR = 0.45  # the grid point next to a maximum has at least this share of any sample around it
+
+
+@kernel
+def fill_odd_frames(responses: Plane, start: int, stop: int, last_frame: int) -> None:
+    slots, height, stride = responses.shape
+    size = height * stride
+    starts = np.empty(len(_HALFWAY), np.intp)
+    for t in range(start | 1, stop, 2):
+        for k in range(len(_HALFWAY)):
+            starts[k] = slot(t - HALFWAY_RADIUS + 2 * k, last_frame & ~1, slots) * size
+        for at in range(0, size, LANES):
+            value = 0 * load(responses, starts[0] + at)
+            for k in range(len(_HALFWAY)):
+                value += _HALFWAY[k] * load(responses, starts[k] + at)
+            store(responses, t % slots * size + at, value)
+
+
+@kernel
+def find_peaks(
+    responses: Plane, t: int, level_height: int, level_width: int, floor: float, found: Plane
+) -> int:
+    """Writes (response, y, x) of frame t's maxima above `floor`, in the level's pixels, and counts them."""
+    slots, height, stride = responses.shape
+    before, now, after = (t - 1) % slots, t % slots, (t + 1) % slots
+    columns, fine = np.empty((4, LANES), np.float32), np.empty((3, 4, 4), np.float32)
+    margins = np.empty(LANES, np.float32)
+    count = 0
+    for y in range(BORDER // 2, (level_height - BORDER + 1) // 2):
+        for start in range(0, stride, LANES):
+            at = (now * height + y) * stride + start
+            value = load(responses, at)
+            if not any_above(value, _NEAR * floor):
+                continue
+            rival = larger(value, floor)
+            for frame in (before, now, after):
+                centre = (frame * height + y) * stride + start
+                for offset in (-stride, -1, 0, 1, stride):
+                    rival = larger(rival, load(responses, centre + offset))
+            if not any_above(value, _NEAR * rival):
+                continue
+            store(margins, 0, value - _NEAR * rival)
+            for x in range(max(start, BORDER // 2), min(start + LANES, (level_width - BORDER + 1) // 2)):
+                if margins[x - start] <= 0:
+                    continue
+                _refine(responses, now, y, x, (level_width + 1) // 2, columns, fine, 1)
+                row, column = _highest_of_four(fine)
+                fine_y, fine_x = 2 * y + row - 1, 2 * x + column - 1
+                inside = BORDER <= fine_y < level_height - BORDER and BORDER <= fine_x < level_width - BORDER
+                if not (inside and fine[1, row, column] > floor and _beats(fine, 1, row, column)):
+                    continue
+                _refine(responses, before, y, x, (level_width + 1) // 2, columns, fine, 0)
+                _refine(responses, after, y, x, (level_width + 1) // 2, columns, fine, 2)
+                if _beats(fine, 0, row, column) and _beats(fine, 2, row, column):
+                    found[count, 0], found[count, 1], found[count, 2] = fine[1, row, column], fine_y, fine_x
+                    count += 1
+    return count
+
+
+@inner
+def _refine(
+    responses: Plane, frame: int, y: int, x: int, width: int, columns: Plane, fine: Plane, layer: int
+) -> None:
+    """The response at the level's 4 x 4 pixels from (2y - 1, 2x - 1) on."""
+    _, height, stride = responses.shape
+    at = frame * height * stride + x - 3
+    above = below = 0 * load(columns, 0)
+    for k in range(6):
+        above += _HALFWAY[k] * load(responses, at + abs(y + k - 3) * stride)
+        below += _HALFWAY[k] * load(responses, at + min(y + k - 2, height - 1) * stride)
+    store(columns, 0, above)
+    store(columns, LANES, load(responses, at + y * stride))
+    store(columns, 2 * LANES, below)
+    store(columns, 3 * LANES, load(responses, at + (y + 1) * stride))
+    first, final = int(x < 3), 6 - int(x + 3 >= width)  # the columns that lie inside the picture
+    for i in range(4):
+        left = _HALFWAY[0] * columns[i, first]
+        right = _HALFWAY[5] * columns[i, final]
+        for k in range(1, 6):
+            left += _HALFWAY[k] * columns[i, k]
+            right += _HALFWAY[k - 1] * columns[i, k]
+        fine[layer, i, 0], fine[layer, i, 1] = left, columns[i, 3]
+        fine[layer, i, 2], fine[layer, i, 3] = right, columns[i, 4]
+
+
+@inner
+def _highest_of_four(fine: Plane) -> tuple[int, int]:
+    row, column = 1, 1
+    for i in range(1, 3):
+        for j in range(1, 3):
+            if fine[1, i, j] > fine[1, row, column]:
+                row, column = i, j
+    return row, column
+
+
+@inner
+def _beats(fine: Plane, layer: int, row: int, column: int) -> bool:
+    """Of equal neighbours, the first in time and then in reading order wins."""
+    peak = fine[1, row, column]
+    for i in range(-1, 2):
+        for j in range(-1, 2):
+            other = fine[layer, row + i, column + j]
+            if other > peak or (other == peak and 9 * (layer - 1) + 3 * i + j < 0):
+                return False
+    return True
