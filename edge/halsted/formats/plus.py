@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from halsted.errors import InputError
+from halsted.formats.stamps import rate_and_lost
 from halsted.names import checked_name
-from halsted.trial import GAP_PERIODS, Floats, PoseStream, Stream, Trial, VideoStream
+from halsted.trial import PoseStream, Stream, Trial, VideoStream
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -85,12 +86,6 @@ def _trial(path: Path, header: dict[str, str], fields: Fields, pixels_at: int) -
     return Trial(streams=streams, name=path.stem.removesuffix(".igs"), path=path, notes=notes)
 
 
-def _rate_and_loss(time_s: Floats) -> tuple[float, int]:
-    steps_s = np.diff(time_s)
-    periods = steps_s / np.median(steps_s)
-    return float(1 / np.median(steps_s)), int(np.rint(periods[periods > GAP_PERIODS] - 1).sum())
-
-
 def _poses(tool: str, fields: Fields, times_s: dict[int, float]) -> PoseStream:
     from scipy.spatial.transform import Rotation
 
@@ -108,7 +103,7 @@ def _poses(tool: str, fields: Fields, times_s: dict[int, float]) -> PoseStream:
     if good.any():
         quaternion[good] = np.roll(Rotation.from_matrix(matrices[good, :3, :3]).as_quat(), 1, axis=1)
     time_s = np.array(list(times_s.values()))
-    rate_hz, lost = _rate_and_loss(time_s)
+    rate_hz, lost = rate_and_lost(time_s)
     position_mm = matrices[:, :3, 3].copy()
     return PoseStream(
         time_s=time_s, rate_hz=rate_hz, lost=lost, position_mm=position_mm, quaternion=quaternion
@@ -132,7 +127,7 @@ def _video(
     if header["ElementDataFile"] != "LOCAL":
         raise ValueError("its pictures are in another file; save it as a single .mha with EditSequenceFile")
     time_s = np.array([times_s[number] for number in numbers])
-    rate_hz, lost = _rate_and_loss(time_s)
+    rate_hz, lost = rate_and_lost(time_s)
     compressed = header.get("CompressedData", "").lower() == "true"
     frames = partial(_frames, path, pixels_at, compressed, (height, width, int(channels)), numbers)
     return VideoStream(time_s=time_s, rate_hz=rate_hz, lost=lost, width=width, height=height, frames=frames)
