@@ -75,6 +75,20 @@ class PoseStream(Stream):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Vision:
+    """What the video front end found: its POINT_ROW and STATS_ROW records, with `time_s` for `host_ns`."""
+
+    points: NDArray[np.void]
+    stats: NDArray[np.void]
+    settings: Mapping[str, str | float]
+    complete: bool  # whether every frame was analysed
+
+    def since(self, start_s: float) -> Self:
+        points, stats = (rows[rows["time_s"] >= start_s] for rows in (self.points, self.stats))
+        return replace(self, points=points, stats=stats)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class VideoStream(Stream):
     kind = "video"
 
@@ -82,6 +96,8 @@ class VideoStream(Stream):
     height: int
     # Decodes on demand, giving (index into time_s, frame). None where no video is stored.
     frames: "Callable[[], Iterator[tuple[int, VideoFrame]]] | None" = None
+    # Reads on demand what was found while recording. None where nothing is stored.
+    vision: Callable[[], Vision | None] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from commands import halsted_json, refusal
 from halsted.errors import InputError
 from halsted.scoring.bundle import read_bundle
 from halsted.scoring.recipe import read_inputs
-from halsted.scoring.score import score
+from halsted.scoring.score import score as score_all
 from halsted.shipped import MODELS
 from halsted.tasks import find_task
 from halsted.trial import Mark, Trial
@@ -47,6 +47,11 @@ def trial(skill=0.9, seconds=20, hand="right", task="knot-tying", video=False):
     performance = Performance(task, skill, seconds, person=NEWCOMER, hand=hand)
     streams = performance.accel() | ({"camera": film(performance)} if video else {})
     return Trial(streams=streams, task=task, hand=hand, simulated=True)
+
+
+def score(trial, bundle):
+    (result,) = score_all(trial, bundle)
+    return result
 
 
 def codes(result):

@@ -95,10 +95,9 @@ def test_a_trial_is_recorded_graded_and_published(running):
     assert (list(result["grades"]), result["withheld"]) == (["RT", "TM", "IH", "SH", "FO"], [])
     kinds = {name: stream["kind"] for name, stream in result["streams"].items()}
     assert kinds == {"dominant_wrist": "accel", "needle_holder": "accel", "tool": "pose", "camera": "video"}
-    assert (
-        json.loads(wait_for(lambda: list(running.folder(recording).glob("result-1.json")))[0].read_text())
-        == result
-    )
+    assert json.loads(
+        wait_for(lambda: list(running.folder(recording).glob("result-1.json")))[0].read_text()
+    ) == [result]
 
 
 def test_sample_times_are_the_emulators_true_ones(running):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from joblib import Parallel, delayed
 
-from halsted.scoring.result import Card
+from halsted.scoring.verdict import Card
 from halsted.trial import Floats
 from halsted_lab.selection import Codes, nearest_classes, select, standardised
 

@@ -68,7 +68,7 @@ def _record_shake(config: "StationConfig", scratch: Path, duration_s: float) -> 
     # It is no trial, so it is neither kept nor published.
     private = config.model_copy(update={"data_dir": scratch, "mqtt": None, "models": {}, "store_video": True})
     log.info("When recording starts, shake the sensors together, hard and unevenly, in the camera's view.")
-    result = record_once(
+    results = record_once(
         private, Task(name="lag", sensor=everything), "lag", "right", duration_s, Stop().wait
     )
-    return scratch / "recordings" / result.recording
+    return scratch / "recordings" / results[0].recording

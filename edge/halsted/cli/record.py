@@ -6,7 +6,7 @@ Ctrl-C ends the recording early, and it is still scored.
 import argparse
 
 from halsted.cli.arguments import add_config, add_hand, seconds
-from halsted.cli.report import Report, result_report
+from halsted.cli.report import Report, results_report
 from halsted.cli.signals import Stop
 
 
@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> Report:
 
     config = read_config(args.config)
     task = find_task(args.task, config.tasks)
-    result = record_once(config, task, args.participant, args.hand or "right", args.seconds, Stop().wait)
-    return result_report(result.model_dump(mode="json", by_alias=True))
+    results = record_once(config, task, args.participant, args.hand or "right", args.seconds, Stop().wait)
+    return results_report(results)

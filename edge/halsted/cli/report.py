@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from halsted.scoring.result import Result
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,16 @@ def streams_table(streams: Mapping[str, Mapping[str, Any]]) -> list[str]:
     )
 
 
-def result_report(result: Mapping[str, Any]) -> Report:
+def results_report(results: "Sequence[Result]") -> Report:
+    data = [result.model_dump(mode="json", by_alias=True) for result in results]
+    return received_report(data)
+
+
+def received_report(data: Sequence[Mapping[str, Any]]) -> Report:
+    return Report(data[0] if len(data) == 1 else {"results": data}, "\n\n".join(map(_result_text, data)))
+
+
+def _result_text(result: Mapping[str, Any]) -> str:
     labels = [result["recording"], result["task"], result["participant"], result["simulated"] and "simulated"]
     grades = []
     for target, grade in result["grades"].items():
@@ -53,7 +65,7 @@ def result_report(result: Mapping[str, Any]) -> Report:
         ("Notes", bullets(result["notes"])),
         ("Stored in", bullets([result["path"]] if result.get("path") else [])),
     )
-    return Report(result, f"{', '.join(filter(None, labels))}\n\n{body}")
+    return f"{', '.join(filter(None, labels))}\n\n{body}"
 
 
 def _cell(value: object) -> str:

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from halsted.cli.arguments import add_trial, open_trial
-from halsted.cli.report import Report, result_report
+from halsted.cli.report import Report, results_report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     trial = open_trial(args.trial, args)
     from halsted.scoring.bundle import read_bundle
+    from halsted.scoring.result import save_results
     from halsted.scoring.score import score
 
-    result = score(trial, read_bundle(args.model) if args.model else None, "No model was given.")
+    results = score(trial, read_bundle(args.model) if args.model else None, "No model was given.")
     if trial.path and os.access(trial.path, os.W_OK):
-        result.save()
-    return result_report(result.model_dump(mode="json", by_alias=True))
+        save_results(trial.path, results)
+    return results_report(results)

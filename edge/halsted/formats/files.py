@@ -33,4 +33,4 @@ def read_file(path: Path, kind: Literal["accel", "pose"] | None = None, units: S
 
         trial = read_sensor_csv(path, kind=kind, units=units)
     with path.open("rb") as file:
-        return replace(trial, uid=hashlib.file_digest(file, "sha256").hexdigest()[:16])
+        return replace(trial, path=None, uid=hashlib.file_digest(file, "sha256").hexdigest()[:16])

@@ -12,9 +12,18 @@ from numpy.typing import NDArray
 
 from halsted.raw import Link, PoseQuality, Rows
 from halsted.recording.log_reader import LogReader
-from halsted.recording.manifest import SENSORS, Manifest, Sensor, device_of, read_manifest, video_file
+from halsted.recording.manifest import (
+    SENSORS,
+    Manifest,
+    Sensor,
+    device_of,
+    read_manifest,
+    video_file,
+    vision_file,
+)
 from halsted.recording.rows import read_rows
 from halsted.recording.timeline import Run, count_lost, timed_runs
+from halsted.recording.vision import read_vision, zero_ns
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
 
 if TYPE_CHECKING:
@@ -86,13 +95,14 @@ def _stream(
         return AccelStream(**common, accel_g=_field(runs, "accel", 3), gyro_dps=gyro, mag_ut=mag)
     if sensor.kind == "pose":
         return _pose_stream(runs, common)
-    video = folder / video_file(source)
+    video, vision = folder / video_file(source), folder / vision_file(source)
     host_ns = np.concatenate([run.rows["host_ns"] for run in runs] or [sample_ns])
     return VideoStream(
         **common,
         width=int(details.get("width", 0)),
         height=int(details.get("height", 0)),
         frames=partial(_frames, video, host_ns) if video.is_file() else None,
+        vision=partial(read_vision, vision, zero_ns(manifest, source)) if vision.is_file() else None,
     )
 
 

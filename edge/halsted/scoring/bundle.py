@@ -19,7 +19,7 @@ from halsted.errors import InputError
 from halsted.features.codebook import Codebook
 from halsted.features.vision.spec import SETTINGS
 from halsted.scoring.recipe import Recipe
-from halsted.scoring.result import Card, ModelSummary
+from halsted.scoring.verdict import Card, ModelSummary
 from halsted.settings import explain
 from halsted.versions import check_format
 

@@ -14,7 +14,7 @@ from halsted.features.vision.faults import camera_faults
 from halsted.features.vision.spec import SETTINGS
 from halsted.scoring.catch_up import vision_of
 from halsted.scoring.quality import LONGEST_GAP_S, stream_faults
-from halsted.scoring.result import Code
+from halsted.scoring.verdict import Code
 from halsted.tasks import Axis, Task
 from halsted.trial import AccelStream, S, Trial, VideoStream, Vision
 

@@ -3,18 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, TypeAdapter
 
 from halsted.durable import write_file
+from halsted.scoring.verdict import Message, Verdict
 from halsted.trial import Kind, Measurement, PoseStream, Stream
-
-Code = Literal[
-    "no_model", "wrong_task", "simulated_model", "sensors", "quality", "length", "unproven", "error"
-]
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(populate_by_name=True, defer_build=True)
 
 
 class StreamSummary(Message):
@@ -46,37 +39,7 @@ def summarise(stream: Stream) -> StreamSummary:
     )
 
 
-class Card(Message):
-    """How a model did on people it had not seen."""
-
-    people: int
-    trials: int
-    accuracy: float
-    balanced_accuracy: float
-    p_value: float  # of doing as well with shuffled labels
-    beats_baseline: bool
-
-
-class Grade(Message):
-    label: str
-
-
-class Withheld(Message):
-    code: Code
-    reason: str
-    target: str | None = None  # None where it concerns every grade
-
-
-class ModelSummary(Message):
-    name: str
-    id: str
-    method: str
-    sensors: list[str]
-    simulated: bool
-    cards: dict[str, Card]  # by target
-
-
-class Result(Message):
+class Result(Verdict):
     version: Literal["halsted.result/1"] = Field(default="halsted.result/1", alias="schema")
     id: str
     recording: str
@@ -90,19 +53,18 @@ class Result(Message):
     path: Path | None = None
     streams: dict[str, StreamSummary]
     measurements: dict[str, Measurement]
-    grades: dict[str, Grade]
-    withheld: list[Withheld]
-    feedback: list[str]
-    notes: list[str]
-    model: ModelSummary | None
 
     def public_json(self) -> bytes:
         """What may leave the station: everything but the folder's path."""
         return self.model_dump_json(by_alias=True, exclude={"path"}).encode()
 
-    def save(self) -> None:
-        if self.path:
-            write_file(self.path / f"result-{self.revision}.json", self.public_json())
+
+def save_results(folder: Path, results: list[Result]) -> None:
+    """One file holds a revision, with every participant's result."""
+    content = TypeAdapter(list[Result]).dump_json(
+        results, by_alias=True, exclude={"__all__": {"path"}}, indent=1
+    )
+    write_file(folder / f"result-{results[0].revision}.json", content)
 
 
 def next_revision(folder: Path) -> int:

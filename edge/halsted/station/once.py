@@ -23,16 +23,16 @@ def record_once(
     hand: Hand,
     seconds: float | None,
     wait: Callable[[threading.Event], bool],
-) -> Result:
+) -> list[Result]:
     """`wait` returns when its event is set, or earlier to end the recording there."""
     checked_participant(participant)
-    results: dict[Path, Result | None] = {}
+    results: dict[Path, list[Result]] = {}
     scored = threading.Event()
     warned: set[str] = set()
     folder = None
 
-    def keep(recording: Path, result: Result | None) -> None:
-        results[recording] = result  # one left over from a crash may come first
+    def keep(recording: Path, found: list[Result]) -> None:
+        results[recording] = found  # one left over from a crash may come first
         if recording == folder:
             scored.set()
 
@@ -49,6 +49,6 @@ def record_once(
         folder = station.start(task, participant, hand, seconds)
         if folder not in results:
             wait(scored)
-    if result := results.get(folder):
-        return result
+    if found := results.get(folder):
+        return found
     raise HalstedError(f"The recording is in {folder}, but it was not scored. The next start will try again.")

@@ -22,12 +22,12 @@ ATTEMPTS = 2
 
 
 class Scorer:
-    """Calls `on_scored(recording, result, failed)`. An empty folder has no result, and has not failed."""
+    """Calls `on_scored(recording, results, failed)`. An empty folder has no result, and has not failed."""
 
     def __init__(
         self,
         models: Mapping[str, Path],
-        on_scored: Callable[[Path, Result | None, bool], None],
+        on_scored: Callable[[Path, list[Result], bool], None],
         on_live: Callable[[Live], None],
     ) -> None:
         self.ready = threading.Event()
@@ -95,16 +95,16 @@ class Scorer:
             self._on_live(live)
 
     def _score(self, recording: Path) -> None:
-        result, failure = None, None
+        results, failure = [], None
         for _ in range(ATTEMPTS):
             try:
                 self._warm()
-                result, failure = self._ask("score", recording, SCORE_WITHIN_S), None
+                results, failure = self._ask("score", recording, SCORE_WITHIN_S), None
                 break
             except HalstedError as error:
                 failure = HalstedError(f"{recording.name} is kept, but was not scored: {error}")
         try:
-            self._on_scored(recording, result, failure is not None)
+            self._on_scored(recording, results, failure is not None)
         finally:
             self._owed.discard(recording)
         if failure:

@@ -35,9 +35,9 @@ class Jobs:
         warm_up({bundle.manifest.recipe.method for bundle in self._bundles.values()})
         return list(self._problems.values())
 
-    def score(self, recording: Path) -> Result | None:
+    def score(self, recording: Path) -> list[Result]:
         if not (recording / MANIFEST).exists():  # removed by hand, or the start itself was cut short
-            return None
+            return []
         trial = load(recording)
         task = trial.task or ""
         return score(trial, self._bundles.get(task), self._problems.get(task, NO_MODEL))

@@ -16,7 +16,7 @@ from halsted.errors import HalstedError, InputError
 from halsted.names import checked_participant
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import Manifest
-from halsted.scoring.result import Live, Result
+from halsted.scoring.result import Live, Result, save_results
 from halsted.station.config import StationConfig
 from halsted.station.outbox import Outbox
 from halsted.station.rig import Rig
@@ -42,7 +42,7 @@ class Station:
         self.outbox = Outbox(self.store.outbox)
         self.on_tick: Callable[[], object] = lambda: None
         self.on_live: list[Callable[[Live], object]] = []
-        self.on_scored: Callable[[Path, Result | None], object] = lambda recording, result: None
+        self.on_scored: Callable[[Path, list[Result]], object] = lambda recording, results: None
         self._rig = Rig(config, self._on_rows)
         self.scorer = Scorer(config.models, self._deliver, self._show_live)
         self._session: Session | None = None
@@ -151,17 +151,17 @@ class Station:
         if session := self._session:
             session.write(link, rows)
 
-    def _deliver(self, recording: Path, result: Result | None, failed: bool) -> None:
+    def _deliver(self, recording: Path, results: list[Result], failed: bool) -> None:
         try:
-            if result:
+            if results:
                 # The outbox comes first: a crash after it repeats the result, and loses nothing.
-                if self.config.mqtt:
+                for result in results if self.config.mqtt else ():
                     self.outbox.put(result.public_json())
-                result.save()
+                save_results(recording, results)
             if not failed:
                 self.store.settle_result(recording)
         finally:
-            self.on_scored(recording, result)
+            self.on_scored(recording, results)
 
     def _show_live(self, live: Live) -> None:
         session = self._session

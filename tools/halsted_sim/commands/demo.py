@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from halsted.cli.arguments import seconds
-from halsted.cli.report import Report, result_report
+from halsted.cli.report import Report, received_report
 
 SKILLS = {"beginner": 0.1, "intermediate": 0.5, "expert": 0.9}
 
@@ -27,6 +27,6 @@ def run(args: argparse.Namespace) -> Report | None:
 
     with running_demo(args.task, SKILLS[args.skill], args.seconds, args.data_dir) as next_result:
         while not args.once:
-            report = result_report(next_result())
+            report = received_report([next_result()])
             print(json.dumps(report.data) if args.json else f"{report.text}\n", flush=True)
-        return result_report(next_result())
+        return received_report([next_result()])
