@@ -4,8 +4,6 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from amqtt.broker import Broker
 
@@ -18,8 +16,8 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-@contextmanager
-def embedded_broker() -> Iterator[int]:
+def start_broker() -> int:
+    """Its port. It runs until the process ends, since amqtt's own shutdown can hang."""
     for chatty in ("amqtt", "transitions"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
     port = free_port()
@@ -30,11 +28,5 @@ def embedded_broker() -> Iterator[int]:
     loop = asyncio.new_event_loop()
     broker = Broker(config, loop)
     loop.run_until_complete(broker.start())
-    thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
-    thread.start()
-    try:
-        yield port
-    finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result(5)
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
+    threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
+    return port

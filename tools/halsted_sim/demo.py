@@ -15,7 +15,7 @@ from typing import Any
 
 from halsted.errors import HalstedError
 from halsted_sim.bench import STATION, running_bench, stage
-from halsted_sim.broker import HOST, embedded_broker
+from halsted_sim.broker import HOST, start_broker
 from halsted_sim.subscriber import Subscriber
 from halsted_sim.trainee import Performance
 
@@ -52,7 +52,7 @@ def running_demo(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="halsted-demo-")))
         log.info("Simulating a trainee. Everything here is simulated, and so is the model.")
         scene = stage(Performance(task, skill, min(max(math.ceil(seconds), _LOOP_S[0]), _LOOP_S[1])), folder)
-        port = stack.enter_context(embedded_broker())
+        port = start_broker()
         mqtt = {"host": HOST, "port": port, "protocol": "3.1.1"}
         bench = stack.enter_context(
             running_bench(folder, scene, mqtt=mqtt, data_dir=(data_dir or folder / "data").absolute())

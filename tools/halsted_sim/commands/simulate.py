@@ -5,7 +5,6 @@ Each device plays its file in a loop, or else a simulated trainee. DIR/station.t
 
 import argparse
 import logging
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     from halsted.tasks import find_task
     from halsted.trial import AccelStream, PoseStream, VideoStream
     from halsted_sim.bench import check_free, running_bench, stage
-    from halsted_sim.broker import HOST, embedded_broker
+    from halsted_sim.broker import HOST, start_broker
     from halsted_sim.trainee import TASKS, Performance
 
     def streams(path: Path | None, kind: "type[S]") -> "list[S]":
@@ -66,15 +65,10 @@ def run(args: argparse.Namespace) -> None:
     scene = stage(performance, args.dir, accel, poses, args.video)
 
     stop = Stop()
-    with ExitStack() as stack:
-        mqtt = args.broker or {
-            "host": HOST,
-            "port": stack.enter_context(embedded_broker()),
-            "protocol": "3.1.1",
-        }
-        tasks = [Path(args.task)] if args.task != task.name else []
-        models = {task.name: args.model} if args.model else {}
-        bench = stack.enter_context(running_bench(args.dir, scene, mqtt=mqtt, tasks=tasks, models=models))
+    mqtt = args.broker or {"host": HOST, "port": start_broker(), "protocol": "3.1.1"}
+    tasks = [Path(args.task)] if args.task != task.name else []
+    models = {task.name: args.model} if args.model else {}
+    with running_bench(args.dir, scene, mqtt=mqtt, tasks=tasks, models=models) as bench:
         log.info("Ready, with the broker at %s:%d.", mqtt["host"], mqtt["port"])
         log.info("Next, in another terminal: halsted station --config %s", bench.station_file)
         stop.wait()
