@@ -12,7 +12,7 @@ from halsted.formats.table import Row, Table, open_table
 
 MAX_BYTES = 20_000_000
 _KEY = ["recording", "participant"]
-_NUMBER = re.compile(r"([-+]?)0*(\d+?)(?:[.,](\d*?)0*)?")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SHOWN_PROBLEMS = 10
 
@@ -73,7 +73,7 @@ def _cell(row: Row, index: int) -> str:
 
 def _identity(name: str) -> str:
     """What two spellings of one name share. A spreadsheet turns 07 into 7, or 7.0."""
-    name = unicodedata.normalize("NFKC", name).casefold().replace(" ", "")
+    name = unicodedata.normalize("NFKC", name).casefold().replace(" ", "").removesuffix(".")
     return re.sub(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", name)
 
 
@@ -86,9 +86,8 @@ def _class(table: Table, row: Row, cell: str, spellings: dict[str, str]) -> str 
         raise table.error(
             row.line, f"{cell!r} is ambiguous; write {cell.replace(',', '')} or {cell.replace(',', '.')}"
         )
-    if number := _NUMBER.fullmatch(cell.replace("\u2212", "-")):
-        sign, whole, fraction = number.groups()
-        return sign.strip("+") + whole + (f".{fraction}" if fraction else "")
+    if " " not in cell and (number := _NUMBER.fullmatch(_identity(cell).replace("\u2212", "-"))):
+        return f"{float(number[0].replace(',', '.')) + 0:.15g}"
     return spellings.setdefault(_identity(cell), cell)
 
 

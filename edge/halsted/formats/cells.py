@@ -71,7 +71,12 @@ class _Reader:
         if self._decimal_comma:
             text, separator = text.translate(_SWAP_MARKS), separator.translate(_SWAP_MARKS)
         lines = text.removesuffix("\n").split("\n")
-        if self.fault or not lines[0].strip() or ('"' in text and text.count('"') % 2):
+        numbers = np.arange(first_line, first_line + len(lines), dtype=np.int32)
+        empty = {"", separator * (len(self._table.header) - 1)}
+        if any(row in lines for row in empty):
+            numbers = numbers[[line not in empty for line in lines]]
+            lines = [line for line in lines if line not in empty]
+        if self.fault or not lines or not lines[0].strip() or ('"' in text and text.count('"') % 2):
             return None
         # Unused columns are read too, as one letter each, so that NumPy checks the width of every row.
         width = len(self._table.header)
@@ -95,7 +100,6 @@ class _Reader:
         unnamed = range(len(self._table.header), width)
         if len(block) != len(lines) or any(not np.isin(block[str(i)], ["", " "]).all() for i in unnamed):
             return None
-        numbers = np.arange(first_line, first_line + len(lines), dtype=np.int32)
         return [block[str(index)].copy() for index in self._parsers], numbers
 
     def cell_by_cell(self, first_line: int, text: str) -> _Block:
@@ -133,7 +137,7 @@ class _Reader:
         return values
 
     def _look_for_decimal_comma(self, rows: list[Row]) -> None:
-        """The first rows that show a decimal mark settle it for the whole file."""
+        """Once a comma has been seen, a point is refused, since it may group thousands."""
         numeric = [index for index, parse in self._parsers.items() if parse is number]
         for row in rows:
             for cell in (row.cells[index] for index in numeric if index < len(row.cells)):

@@ -72,9 +72,9 @@ def _words_and_unit(name: str) -> tuple[list[str], str | None]:
     plain = re.sub(r"\bgF(?=[xyz])|(?<![a-zA-Z])uT\b", lambda match: match[0].lower(), plain)
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", plain.encode("ascii", "ignore").decode())
     words = [word.lower() for word in words]
-    if not unit and not unit_named("".join(words)):
+    if not unit_named("".join(words)):
         for start in range(max(1, len(words) - 4), len(words)):
-            if found := unit_named("".join(words[start:])):
+            if (found := unit_named("".join(words[start:]))) and unit in (None, found):
                 return words[:start], found
     return words, unit
 

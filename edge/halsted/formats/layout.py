@@ -80,10 +80,11 @@ def listed(columns: list[Column]) -> str:
 
 def _with_units_row(table: Table) -> Table:
     """Some loggers write the units on a row of their own, below the names."""
-    if not table.sample or sum(unit_named(cell) is not None for cell in table.sample[0].cells) < 3:
+    cells = table.sample[0].cells if table.sample else []
+    if not any(map(unit_named, cells)) or any(cell.lstrip("-+.")[:1].isdigit() for cell in cells):
         return table
     row, *sample = table.sample
-    units = row.cells + [""] * len(table.header)
+    units = cells + [""] * len(table.header)
     header = [
         f"{name} ({unit.strip('()[]')})" if unit_named(unit) else name
         for name, unit in zip(table.header, units, strict=False)

@@ -56,7 +56,8 @@ class Readings:
     def take(self, columns: list[Column]) -> Floats:
         """(N, K), as written but for NaN in place of infinities. Each column can be taken once."""
         values = np.column_stack([self._numbers.columns.pop(column.index) for column in columns])
-        values[(values > _ABSENT) | (values < -_ABSENT)] = np.nan
+        if not -_ABSENT < values.min() <= values.max() < _ABSENT:
+            values[np.abs(values) > _ABSENT] = np.nan
         return values
 
     def scale(self, quantity: str, columns: list[Column], infer: Callable[[], str | None]) -> Floats:
@@ -87,7 +88,7 @@ class Readings:
             raise InputError(f"{self.path} has fewer than 2 samples with a time")
         # The origin goes before the scaling, which would round an epoch's last digits.
         origin = parts[0][known[0]]
-        values = parts[0][known] - origin
+        values = (parts[0] if len(known) == len(parts[0]) else parts[0][known]) - origin
         scale = self._seconds_per_tick(clock[0], abs(stamps.mean_step(values)))
         wrap_s = stamps.DAY_S if self._is_text(clock[0]) else self._layout.wrap_s
         time_s = np.full(len(parts[0]), np.nan)
@@ -179,4 +180,4 @@ def _tracked(status: str) -> float:
 
 
 def _fingerprint(cell: str) -> float:
-    return zlib.crc32(cell.strip().lower().encode())
+    return zlib.crc32("".join(cell.lower().split()).encode())

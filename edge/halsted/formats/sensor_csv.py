@@ -13,7 +13,15 @@ from halsted.formats.layout import Layout, Sensor, SensorKind, header_score, lis
 from halsted.formats.makers import makers_layout, opens_log
 from halsted.formats.readings import Readings, Rows
 from halsted.formats.table import open_table
-from halsted.formats.units import RATES_HZ, Choices, accel_unit, gravity_size, gyro_unit, position_unit
+from halsted.formats.units import (
+    MIN_GRAVITY_G,
+    RATES_HZ,
+    Choices,
+    accel_unit,
+    gravity_size,
+    gyro_unit,
+    position_unit,
+)
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial
 
 MAX_BYTES = 1_000_000_000
@@ -57,7 +65,7 @@ def _accel_stream(readings: Readings, sensor: Sensor) -> AccelStream | None:
     columns = sensor.parts["accel"]
     accel = readings.take(columns)
     present = _complete(accel)
-    if present.sum() < 2:
+    if np.count_nonzero(present) < 2:
         return None
     readings.note_rows(np.flatnonzero(~present), f"Left out for a blank in {listed(columns)}")
     stamps_s = readings.stamps_s(sensor)
@@ -73,7 +81,7 @@ def _accel_stream(readings: Readings, sensor: Sensor) -> AccelStream | None:
             f"{readings.path}: {listed(columns)} would make gravity {gravity_g:.3g} g; "
             "correct the unit in the header or in --unit"
         )
-    if gravity_g < 0.4:
+    if gravity_g < MIN_GRAVITY_G:
         readings.note(f"{listed(columns)} show only {gravity_g:.2g} g: gravity is removed, or the unit wrong")
 
     gyro = _beside_accel(readings, sensor, "gyro", stamps_s, rows)
@@ -98,8 +106,11 @@ def _beside_accel(
     values = readings.take(columns)
     present = _complete(values)
     blank = rows[~present[rows]]
-    known = np.flatnonzero(present & np.isfinite(stamps_s))
-    if len(blank) and len(known):
+    if not present.any() or not values.any():
+        readings.note(f"Left out {listed(columns)}, which hold no readings")
+        return None
+    if len(blank):
+        known = np.flatnonzero(present & np.isfinite(stamps_s))
         known = known[np.argsort(stamps_s[known], kind="stable")]
         edges_s = np.r_[-np.inf, stamps_s[known], np.inf]
         after = np.searchsorted(edges_s, stamps_s[blank])
@@ -110,9 +121,6 @@ def _beside_accel(
         for axis in values.T:
             axis[blank] = np.interp(stamps_s[blank], stamps_s[known], axis[known])
         readings.note_rows(blank, f"Interpolated {listed(columns)}")
-    if not len(known) or not values.any():
-        readings.note(f"Left out {listed(columns)}, which hold no readings")
-        return None
     return _at(values, rows)
 
 
@@ -172,7 +180,7 @@ def _timed(readings: Readings, stamps_s: Floats, rows: Rows, values: Floats) -> 
         time_s = stamps.spread(time_s)
         repeats = np.flatnonzero(np.diff(time_s) <= 0) + 1
     readings.note_rows(rows[repeats], "Left out for repeating the time before")
-    return np.delete(rows, repeats), np.delete(time_s, repeats)
+    return (np.delete(rows, repeats), np.delete(time_s, repeats)) if len(repeats) else (rows, time_s)
 
 
 def _rate_and_lost(readings: Readings, time_s: Floats) -> tuple[float, int]:

@@ -13,7 +13,8 @@ DAY_S = 86400.0
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _TIME_OF_DAY = re.compile(
-    r"(?:.*?[ T_])??(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))? *(?:([ap])m)? *(?:z|utc|gmt|([-+]\d\d):?(\d\d))?",
+    r"(?:.*?[ T_])??(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?"
+    r" *(?:([ap])m)? *(?:z|utc|gmt|([-+]\d\d):?(\d\d))?",
     re.IGNORECASE,
 )
 

@@ -27,9 +27,12 @@ CHOICES = {
     "position": ["mm", "cm", "m"],
 }
 RATES_HZ = (1.0, 10_000.0)
-_MAX_RAD_PER_S = 70.0
+MIN_GRAVITY_G = 0.4  # with less, gravity has been filtered out
+
+_MAX_RMS_RAD_PER_S = 12.0  # no hand keeps up two turns a second
 _GYRO_SAMPLES = 30_000
-_TURN_S = 0.3
+_TURN_S = 0.2
+_MIN_TURN_RAD = 0.03  # anything less may be a still sensor's noise
 
 _SECOND = "s(?:ec(?:ond)?s?)?"
 _SPELLINGS = {
@@ -95,12 +98,13 @@ def gravity_size(accel: Floats, rate_hz: float) -> float:
     """Over two seconds a hand's own acceleration averages out, and gravity stays."""
     size = min(len(accel), round(2 * rate_hz))
     windows = accel[: len(accel) // size * size].reshape(-1, size, 3)
-    return float(np.median(np.linalg.norm(np.einsum("wsa->wa", windows) / size, axis=1)))
+    spread_out = windows[:: 1 + len(windows) // 200]
+    return float(np.median(np.linalg.norm(np.median(spread_out, axis=1), axis=1)))
 
 
 def accel_unit(gravity: float) -> str | None:
     # mg has a narrow range, since raw counts of 512 or 2048 to the g lie on either side.
-    ranges_g = {"g": (0.5, 2.5), "m/s2": (0.5, 2.5), "mg": (0.8, 1.25)}
+    ranges_g = {"g": (0.5, 2.5), "m/s2": (0.5, 2.5), "mg": (0.7, 1.3)}
     return next((u for u, (low, high) in ranges_g.items() if low < gravity * SCALES["accel"][u] < high), None)
 
 
@@ -109,16 +113,29 @@ def position_unit(position: Floats) -> str | None:
     return "mm" if 100 <= np.median(np.linalg.norm(position, axis=1)) <= 5000 else None
 
 
-def gyro_unit(gyro: Floats, accel: Floats, rate_hz: float) -> str | None:
-    """Compares how far gravity turns in the sensor's frame with how far the gyro says that it should."""
-    if np.abs(gyro).max() > _MAX_RAD_PER_S:
+def gyro_unit(gyro: Floats, accel_g: Floats, rate_hz: float) -> str | None:
+    """Compares how far gravity turns in the sensor's frame with how far it would if the gyro read rad/s.
+
+    Only sizes are compared, since loggers mirror axes. The ratio is near 1 for rad/s and 1/57 for deg/s,
+    but a hand's own acceleration spreads each widely, so the ground between them is left undecided.
+    """
+    if _rms(gyro) > _MAX_RMS_RAD_PER_S:
         return "deg/s"
-    gyro, accel = gyro[:_GYRO_SAMPLES], accel[:_GYRO_SAMPLES]
     span = max(1, round(_TURN_S * rate_hz))
-    down = accel / np.maximum(np.linalg.norm(accel, axis=1, keepdims=True), 1e-9)
-    seen = (down[span:] - down[:-span]).ravel()
-    turned = np.cumsum(np.cross(down, gyro), axis=0) / rate_hz
-    said = (turned[span:] - turned[:-span]).ravel()
-    if not said.any():
+    if len(gyro) < 4 * span or gravity_size(accel_g, rate_hz) < MIN_GRAVITY_G:
         return None
-    return "rad/s" if np.linalg.norm(seen) / np.linalg.norm(said) > 0.15 else "deg/s"
+    # The liveliest few minutes are evidence enough.
+    starts = range(0, len(gyro), _GYRO_SAMPLES)
+    start = max(starts, key=lambda start: float(np.square(gyro[start : start + _GYRO_SAMPLES]).sum()))
+    start = max(0, min(start, len(gyro) - _GYRO_SAMPLES))
+    gyro, accel_g = gyro[start : start + _GYRO_SAMPLES], accel_g[start : start + _GYRO_SAMPLES]
+    down = accel_g / np.maximum(np.linalg.norm(accel_g, axis=1, keepdims=True), 1e-9)
+    turned = np.cumsum(np.cross(down, gyro), axis=0) / rate_hz
+    seen, said = _rms(down[span:] - down[:-span]), _rms(turned[span:] - turned[:-span])
+    if seen < _MIN_TURN_RAD:
+        return None
+    return "deg/s" if seen < 0.08 * said else "rad/s" if 0.2 * said < seen < 12 * said else None
+
+
+def _rms(vectors: Floats) -> float:
+    return math.sqrt(np.einsum("na,na->", vectors, vectors) / len(vectors))
