@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -22,13 +23,10 @@ class Footage:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         with self._open() as (container, stream):
-            # AVI has no presentation times.
-            stamps = [
-                packet.dts if packet.pts is None else packet.pts
-                for packet in container.demux(stream)
-                if packet.size and not packet.is_discard
-            ]
-            in_file_order = np.array([stamp for stamp in stamps if stamp is not None], np.int64)
+            packets = [(_stamp(p), p.is_keyframe, p.is_discard) for p in container.demux(stream) if p.size]
+            shown = [stamp for stamp, _, hidden in packets if stamp is not None and not hidden]
+            in_file_order = np.array(shown, np.int64)
+            self._keyframes = [(n, at) for n, (at, key, _) in enumerate(packets) if key and at is not None]
             self._stamps = np.unique(in_file_order)
             if len(self._stamps) < 2:
                 raise InputError(f"{path} has fewer than two frames with a time.")
@@ -38,7 +36,7 @@ class Footage:
             self.rate_hz = _rate_hz(self.time_s, float(stream.guessed_rate or 0))
             pixel_shape = float(stream.sample_aspect_ratio or 1)
         with self._open() as (container, stream):
-            first = next(_decoded(container, stream), None)
+            first = next(_decoded(container, stream, 0), None)
         if first is None:
             raise InputError(f"{path} has no frame that can be decoded.")
         self._quarter_turns = round(first.rotation / 90)
@@ -55,10 +53,10 @@ class Footage:
         """(index into time_s, yuv420p picture) in order, without those that cannot be decoded."""
         scaler = Scaler(*self._size)
         index = latest = -1
+        # Reading up to the keyframe is exact in every container, which seeking is not.
+        skipped = max((n for n, stamp in self._keyframes if stamp <= self._stamps[first]), default=0)
         with self._open() as (container, stream):
-            if first:
-                container.seek(int(self._stamps[first]), stream=stream)
-            for picture in _decoded(container, stream):
+            for picture in _decoded(container, stream, skipped):
                 if picture.pts is None or (self._mislabelled and not picture.key_frame):
                     index += 1
                 else:
@@ -91,10 +89,15 @@ class Footage:
             raise InputError(f"{self.path} is {width}x{height}. Scale it down to 4096x2304 or less.")
 
 
-def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _stamp(packet: "av.Packet[av.VideoStream]") -> int | None:
+    return packet.dts if packet.pts is None else packet.pts  # AVI has no presentation times
+
+
+def _decoded(container: InputContainer, stream: av.VideoStream, skipped: int) -> Iterator[av.VideoFrame]:
     """After damage, pictures are left out until the next keyframe, because they build on the damaged one."""
     sound = True
-    for packet in container.demux(stream):
+    packets = (packet for packet in container.demux(stream) if packet.size)  # an empty one ends the decoding
+    for packet in chain(islice(packets, skipped, None), [None]):
         try:
             pictures = stream.decode(packet)
         except av.FFmpegError:

@@ -5,6 +5,8 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
+Grey = NDArray[np.uint8]
+
 
 class Scaler:
     """Keeps FFmpeg's filter tables from one picture to the next."""
@@ -21,7 +23,7 @@ class Scaler:
             return picture
         return self._convert(picture, "yuv420p", ColorRange.MPEG)
 
-    def grey(self, picture: av.VideoFrame) -> NDArray[np.uint8]:
+    def grey(self, picture: av.VideoFrame) -> Grey:
         """From black at 0 to white at 255."""
         return np.ascontiguousarray(self._convert(picture, "gray", ColorRange.JPEG).to_ndarray(), np.uint8)
 

@@ -1,21 +1,25 @@
 """A camera as the station sees it: a driver with a stall watchdog, which begins and ends recordings."""
 
+import errno
 import threading
 import time
 from pathlib import Path
 
 import numpy as np
 
+from halsted.devices.camera.problems import stalled
 from halsted.devices.camera.settings import CameraSettings
+from halsted.devices.camera.v4l2 import explain
 from halsted.devices.feed import Feed
 from halsted.errors import DeviceError
 from halsted.raw import FRAME_ROW, Link
 from halsted.station.camera.child import Child
-from halsted.station.camera.messages import Captured, End, Failed, Opened
+from halsted.station.camera.messages import Analysed, Captured, End, Failed, Finished, Opened, VisionState
 from halsted.station.camera.take import Take
 
 OPENS_WITHIN_S = 30.0  # a Pi takes many seconds to import picamera2 from a cold card
 STALLED_AFTER_S = 3.0
+_LONGEST_REST_S = 5.0  # between failed starts, each of which takes a second or more of processor time
 _POLL_S = 0.1
 
 
@@ -24,43 +28,56 @@ class Camera:
 
     def __init__(self, settings: CameraSettings) -> None:
         self.settings = settings
+        self.vision_ready = threading.Event()
         self._lock = threading.Lock()
         self._child: Child | None = None
         self._take: Take | None = None
-
-    @property
-    def writing_problem(self) -> str | None:
-        take = self._take
-        return take.problem if take else None
+        self._ending = False
+        self._rest_s = 0.0
 
     def stream(self, feed: Feed) -> None:
+        if self.settings.usb and not self.settings.usb.exists():
+            raise explain(self.settings.usb, errno.ENOENT, None)
+        if feed.stop.wait(self._rest_s):
+            return
+        self._rest_s = min(2 * self._rest_s + 0.5, _LONGEST_REST_S)
         child = Child(self.settings)
         try:
             with self._lock:
                 self._child = child
-                if self._take:
+                if self._take and not self._ending:
                     child.send(self._take.begin)
             self._listen(child, feed)
         finally:
+            self.vision_ready.clear()
+            for key in ("vision", "view"):
+                feed.warn(key, None)
             with self._lock:
                 self._child = None
+                if self._take:
+                    self._take.process_ended()
             child.kill()
 
     def begin(self, folder: Path, store_video: bool) -> None:
         """Do not hold a lock that the feed's receiver takes: this waits for a delivery that is under way."""
         take = Take(folder, self.settings.name, store_video)
         with self._lock:
-            self._take = take
+            self._take, self._ending = take, False
             if self._child:
                 self._child.send(take.begin)
 
     def end(self) -> list[str]:
         """Notes for the manifest."""
         with self._lock:
-            take, self._take = self._take, None
+            take, self._ending = self._take, True
             if self._child:
                 self._child.send(End())
-        return take.close() if take else []
+        if take is None:
+            return []
+        take.await_vision()
+        with self._lock:
+            self._take = None
+        return take.close()
 
     def _listen(self, child: Child, feed: Feed) -> None:
         link: Link | None = None
@@ -74,24 +91,24 @@ class Camera:
                 case Opened():
                     link, waited_s = report.link, 0.0
                 case Captured() if link:
-                    waited_s = 0.0
+                    waited_s = self._rest_s = 0.0
                     self._deliver(feed, link, report)
+                case Analysed() | Finished():
+                    with self._lock:
+                        if self._take:
+                            self._take.store_vision(report)
+                case VisionState():
+                    feed.warn("vision", report.problem)
+                    (self.vision_ready.clear if report.problem else self.vision_ready.set)()
                 case Failed():
                     raise DeviceError(report.problem)
             if waited_s > (STALLED_AFTER_S if link else OPENS_WITHIN_S):
-                raise DeviceError(
-                    f"Camera '{self.settings.name}' sends no frames. {_stall_fix(self.settings)}"
-                )
+                raise stalled(self.settings)
 
     def _deliver(self, feed: Feed, link: Link, frame: Captured) -> None:
         with self._lock:
-            if self._take is None or self._take.store(frame):
+            take = self._take
+            if take is None or take.store_frame(frame) or self._ending:
                 feed.deliver(link, np.array([(frame.host_ns, frame.exposure_us)], FRAME_ROW))
-
-
-def _stall_fix(settings: CameraSettings) -> str:
-    if settings.file:
-        return f"Check that {settings.file} plays, and that the machine is not overloaded."
-    if settings.usb:
-        return "Plug it in again, into the Pi itself or a powered hub."
-    return "Its ribbon cable may be loose: switch the Pi off and reseat both ends."
+        feed.warn("disk", take.problem if take else None)
+        feed.warn("view", " ".join(take.faults) if take and take.faults else None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from halsted.raw import Link
+from halsted.raw import Link, Rows
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,28 @@ class Captured:
 
 
 @dataclass(frozen=True)
+class Analysed:
+    take: int
+    points: Rows
+    stats: Rows
+    faults: list[str]  # in the last few seconds
+
+
+@dataclass(frozen=True)
+class Finished:
+    take: int
+    complete: bool  # whether vision saw every frame
+
+
+@dataclass(frozen=True)
+class VisionState:
+    problem: str | None  # None once it is ready
+
+
+@dataclass(frozen=True)
 class Failed:
     problem: str
 
 
 Command = Begin | End
-Report = Opened | Captured | Failed
+Report = Opened | Captured | Analysed | Finished | VisionState | Failed

@@ -1,41 +1,77 @@
-"""One camera's files in one recording."""
+"""One camera's files in one recording. They stay open while the camera's process comes and goes."""
 
+import threading
 import time
 from pathlib import Path
 
-from halsted.recording.manifest import video_file
+from halsted.features.vision.spec import POINT_ROW, SETTINGS, STATS_ROW
+from halsted.recording.manifest import video_file, vision_file
 from halsted.recording.video_writer import VideoWriter
-from halsted.station.camera.messages import Begin, Captured
+from halsted.recording.vision import VisionWriter
+from halsted.station.camera.messages import Analysed, Begin, Captured, Finished
+
+# A few seconds' wait for the last frames' vision is shorter than doing all of it again.
+VISION_ENDS_WITHIN_S = 5.0
 
 
 class Take:
     def __init__(self, folder: Path, source: str, store_video: bool) -> None:
         self._source = source
         self._video = VideoWriter(folder / video_file(source), source) if store_video else None
+        self._vision = VisionWriter(folder / vision_file(source), SETTINGS, (POINT_ROW, STATS_ROW))
         self._dropped = 0
+        self._all_analysed = True
+        self._settled = threading.Event()  # clear while the camera's process owes vision
+        self._settled.set()
+        self._finished = False
+        self.faults: list[str] = []
         self.begin = Begin(time.monotonic_ns(), store_video)
 
     @property
     def problem(self) -> str | None:
-        return self._video.problem if self._video else None
+        return (self._video and self._video.problem) or self._vision.problem
 
-    def store(self, frame: Captured) -> bool:
+    def store_frame(self, frame: Captured) -> bool:
         """Whether the frame is now part of the recording."""
-        if frame.take != self.begin.from_ns:
+        if frame.take != self.begin.from_ns or self._finished:
             return False
-        if self._video and not (
-            frame.packet and self._video.write(frame.host_ns, frame.packet, frame.keyframe)
-        ):
+        self._settled.clear()
+        if self._video and not self._video.write(frame.host_ns, frame.packet or b"", frame.keyframe):
             self._dropped += 1
             return False
         return True
 
+    def store_vision(self, report: Analysed | Finished) -> None:
+        if report.take != self.begin.from_ns:
+            return
+        if isinstance(report, Analysed):
+            self._vision.write(report.points, report.stats)
+            self.faults = report.faults
+        else:
+            self._finished = True
+            self._settle(report.complete)
+
+    def process_ended(self) -> None:
+        if not self._settled.is_set():
+            self._settle(complete=False)
+
+    def await_vision(self) -> None:
+        if not self._settled.wait(VISION_ENDS_WITHIN_S):
+            self._all_analysed = False
+
     def close(self) -> list[str]:
+        notes = []
+        if self._all_analysed:
+            self._vision.seal()
+        else:
+            notes.append(f"Not every frame of {self._source} could be analysed while recording.")
+        self._vision.close()
         if self._video:
             self._video.close()
-        notes = [self.problem] if self.problem else []
         if self._dropped:
-            notes.append(
-                f"{self._dropped} frames of '{self._source}' were dropped: the disk did not keep up."
-            )
-        return notes
+            notes.append(f"The disk fell behind, and {self._dropped} frames of {self._source} were dropped.")
+        return [*notes, self.problem] if self.problem else notes
+
+    def _settle(self, complete: bool) -> None:
+        self._all_analysed &= complete
+        self._settled.set()
