@@ -72,10 +72,11 @@ class _Reader:
             text, separator = text.translate(_SWAP_MARKS), separator.translate(_SWAP_MARKS)
         lines = text.removesuffix("\n").split("\n")
         numbers = np.arange(first_line, first_line + len(lines), dtype=np.int32)
-        empty = {"", separator * (len(self._table.header) - 1)}
-        if any(row in lines for row in empty):
-            numbers = numbers[[line not in empty for line in lines]]
-            lines = [line for line in lines if line not in empty]
+        if (cleared := separator * (len(self._table.header) - 1)) in lines:
+            lines = ["" if line == cleared else line for line in lines]
+        if not all(lines):
+            numbers = numbers[np.fromiter(map(bool, lines), bool, len(lines))]
+            lines = list(filter(None, lines))
         if self.fault or not lines or not lines[0].strip() or ('"' in text and text.count('"') % 2):
             return None
         # Unused columns are read too, as one letter each, so that NumPy checks the width of every row.
