@@ -9,6 +9,7 @@ import pytest
 from commands import halsted_json, refusal
 from halsted.errors import InputError
 from halsted.scoring.bundle import read_bundle
+from halsted.scoring.parts import Part
 from halsted.scoring.recipe import read_inputs
 from halsted.scoring.score import score as score_all
 from halsted.shipped import MODELS
@@ -71,7 +72,7 @@ def test_a_left_hander_gets_the_features_of_the_same_motion_made_right_handed():
     bundle = read_bundle(MODELS / "knot-tying-simulated.halsted")
 
     def features(trial):
-        return read_inputs(trial, bundle.manifest.recipe).features("entropy", bundle.codebook)
+        return read_inputs(Part(trial, None), bundle.manifest.recipe).features("entropy", bundle.codebook)
 
     left_handed = trial(seconds=6, hand="left", video=True)
     right, left = features(trial(seconds=6, video=True)), features(left_handed)
@@ -141,7 +142,7 @@ def test_every_method_trains_on_one_sensor_and_runs(study, tmp_path, method):
     features = train(study, tmp_path / "m.halsted", *options)["targets"]["OP"]["features"]
     assert all(name.startswith(f"{method}.") and "dominant" not in name for name in features)
     bundle = read_bundle(tmp_path / "m.halsted")
-    computed = read_inputs(trial(), bundle.manifest.recipe).features(method, None)
+    computed = read_inputs(Part(trial(), None), bundle.manifest.recipe).features(method, None)
     assert bundle.predict("OP", computed) in ("beginner", "intermediate", "expert")
 
 

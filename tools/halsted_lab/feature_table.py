@@ -16,6 +16,7 @@ from halsted.features.codebook import Codebook
 from halsted.features.families import Method
 from halsted.features.video_series import descriptors_of
 from halsted.recording.read import load
+from halsted.scoring.parts import Part
 from halsted.scoring.recipe import Recipe, Unfit, read_inputs, recipe_for
 from halsted.trial import Floats
 from halsted_lab.motion_classes import fit_codebook
@@ -108,7 +109,7 @@ class _Checked:
 
 def _check(recipe: Recipe, example: Example) -> _Checked:
     try:
-        inputs = read_inputs(load(example.folder), recipe)
+        inputs = read_inputs(Part(load(example.folder), None), recipe)
     except Unfit as unfit:
         return _Checked(str(unfit))
     sample = None
@@ -126,5 +127,5 @@ def _expert_videos(examples: list[Example]) -> list[Example]:
 
 
 def _features(recipe: Recipe, codebooks: list[Codebook | None], example: Example) -> list[dict[str, float]]:
-    inputs = read_inputs(load(example.folder), recipe)
+    inputs = read_inputs(Part(load(example.folder), None), recipe)
     return [inputs.features(recipe.method, codebook) for codebook in codebooks]

@@ -3,6 +3,7 @@
 from halsted.features.codebook import Codebook
 from halsted.features.families import EVERY_FAMILY
 from halsted.features.measurements import measure
+from halsted.scoring.parts import Part
 from halsted.scoring.recipe import Unfit, read_inputs, recipe_for
 from halsted.trial import Trial
 
@@ -15,7 +16,7 @@ def every_feature(trial: Trial, codebook: Codebook | None) -> tuple[dict[str, fl
     # One kind at a time, so that a recording whose video is gone still gives its other features.
     for sensors in filter(None, (list(everything.accel), everything.sensors[len(everything.accel) :])):
         try:
-            inputs = read_inputs(trial, recipe_for(trial, "entropy", None, sensors))
+            inputs = read_inputs(Part(trial, None), recipe_for(trial, "entropy", None, sensors))
         except Unfit as unfit:
             notes += unfit.reasons
             continue

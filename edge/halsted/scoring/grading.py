@@ -23,7 +23,7 @@ def _grade(part: Part, bundle: Bundle, verdict: Verdict) -> None:
         raise Unfit("simulated_model", "The model was trained on simulated data, and this recording is real.")
     if model.task and trial.task and model.task != trial.task:
         raise Unfit("wrong_task", f"The model is for {model.task}, and this trial is {trial.task}.")
-    inputs = read_inputs(trial, model.recipe)
+    inputs = read_inputs(part, model.recipe)
     verdict.notes += inputs.notes
     if inputs.faults:
         raise Unfit("quality", *inputs.faults)

@@ -13,6 +13,7 @@ from halsted.features.video_series import video_series
 from halsted.features.vision.faults import camera_faults
 from halsted.features.vision.spec import SETTINGS
 from halsted.scoring.catch_up import vision_of
+from halsted.scoring.parts import Part
 from halsted.scoring.quality import LONGEST_GAP_S, stream_faults
 from halsted.scoring.verdict import Code
 from halsted.tasks import Axis, Task
@@ -64,8 +65,9 @@ def recipe_for(trial: Trial, method: Method, task: Task | None, sensors: Sequenc
 
 @dataclass(frozen=True)
 class Inputs:
-    """A trial reduced to what a recipe reads."""
+    """A part reduced to what a recipe reads."""
 
+    part: Part
     accel: Series | None
     vision: Vision | None
     left_handed: bool
@@ -80,7 +82,8 @@ class Inputs:
         return family_features(method, series)
 
 
-def read_inputs(trial: Trial, recipe: Recipe) -> Inputs:
+def read_inputs(part: Part, recipe: Recipe) -> Inputs:
+    trial = part.trial
     used = trial.after_shake()
     names = {role: _stream_for(role, used, AccelStream, len(recipe.accel)) for role in recipe.accel}
     streams = {role: used.streams_of(AccelStream)[name] for role, name in names.items()}
@@ -115,7 +118,7 @@ def read_inputs(trial: Trial, recipe: Recipe) -> Inputs:
         if trial.station and missing_s > LONGEST_GAP_S:
             faults.append(f"{name} is missing for {missing_s:.1f} s at the start or the end.")
     duration_s = min(used.streams[name].duration_s for name in names.values())
-    return Inputs(accel, vision, trial.hand == "left", duration_s, faults, notes)
+    return Inputs(part, accel, vision, trial.hand == "left", duration_s, faults, notes)
 
 
 def _stream_for(role: str, trial: Trial, kind: type[S], needed: int) -> str:
