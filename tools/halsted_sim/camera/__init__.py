@@ -1,0 +1,1 @@
+"""Stand-ins for a Pi camera and a USB camera, for the real drivers to run on."""
