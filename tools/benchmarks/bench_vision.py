@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.footage import bench_scene, filmed, read_grey
-from benchmarks.plain_harris import lights, partnered_share, plain_points
+from benchmarks.plain_harris import partnered_share, plain_points, thresholds
 from benchmarks.targets import Targets, best_cpu_s
 from halsted.features.vision.analyser import Analyser, warm_up
 from halsted.features.vision.detector import interest_points
@@ -42,8 +42,10 @@ def narrow_detect_ms(frames: Grey, folder: Path) -> float:
 
 
 def compare(targets: Targets, name: str, frames: Grey, folder: Path) -> None:
-    light, found = lights(frames), []
-    plain_ms = 1e3 * best_cpu_s(lambda: found.append(plain_points(frames, light)), repeats=1) / len(frames)
+    threshold, found = thresholds(frames), []
+    plain_ms = (
+        1e3 * best_cpu_s(lambda: found.append(plain_points(frames, threshold)), repeats=1) / len(frames)
+    )
     plain, points, fast_ms = found[0], interest_points(frames), detect_ms(frames)
     targets.show(f"{name}: plain detector, ms a frame", plain_ms)
     targets.show(f"{name}: detection and description, ms a frame", fast_ms)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,9 @@ from halsted.features.vision.exposure import Grey, Leveller, Light
 from halsted.features.vision.filters import Plane
 from halsted.features.vision.scales import BLOCK_FRAMES, POINT_LAG, Pair, Space
 from halsted.features.vision.spec import BORDER, MAX_POINTS_PER_FRAME, POINT, SPACE_VARIANCES, TIME_VARIANCES
+from halsted.features.vision.threshold import LOOK_AHEAD, Gauge, Threshold, highest
 
 Points = NDArray[np.void]
-LIGHT_RADIUS = 10  # a frame's threshold answers to the worst light within this many frames
 
 
 class Detector:
@@ -22,7 +22,8 @@ class Detector:
     def __init__(self, height: int, width: int) -> None:
         self._spaces = [Space(index, height, width) for index in range(len(SPACE_VARIANCES))]
         self._pairs = [Pair(space, tau2) for space in self._spaces for tau2 in TIME_VARIANCES]
-        self._lights: deque[Light] = deque(maxlen=POINT_LAG + BLOCK_FRAMES + LIGHT_RADIUS)
+        self._gauge = Gauge()
+        self._thresholds: deque[Threshold] = deque(maxlen=POINT_LAG + BLOCK_FRAMES)
         self._first = 0
         self._count = 0
 
@@ -32,7 +33,7 @@ class Detector:
         self._spaces[0].images[index] = image
         for finer, coarser in pairwise(self._spaces):
             finer.blur_into(coarser, index)
-        self._lights.append(light)
+        self._thresholds.append(self._gauge.push(image, self._spaces[0].width, light))
         self._first, self._count = number - self._count, self._count + 1
         return [] if self._count % BLOCK_FRAMES else self._advance(self._count)
 
@@ -42,7 +43,7 @@ class Detector:
         ends = range(done + BLOCK_FRAMES, self._count + POINT_LAG + BLOCK_FRAMES, BLOCK_FRAMES)
         found = [points for end in ends for points in self._advance(end)] if self._count > 2 * BORDER else []
         self._count = 0
-        self._lights.clear()
+        self._gauge = Gauge()
         return found
 
     def _advance(self, end: int) -> list[Points]:
@@ -53,14 +54,9 @@ class Detector:
         return [points for t in block if BORDER <= t <= last - BORDER and len(points := self._points(t))]
 
     def _points(self, t: int) -> Points:
-        index = t - self._count + len(self._lights)
-        nearby = list(self._lights)[max(index - LIGHT_RADIUS, 0) : index + LIGHT_RADIUS + 1]
-        worst = Light(*map(max, zip(*nearby, strict=True)))
-        peaks = [
-            (peak, pair)
-            for pair in self._pairs
-            for peak in pair.peaks(t, worst.threshold(pair.space.sigma2, pair.tau2))
-        ]
+        index = t - self._count + len(self._thresholds)
+        threshold = highest(islice(self._thresholds, index, index + LOOK_AHEAD + 1))
+        peaks = [(peak, pair) for pair in self._pairs for peak in pair.peaks(t, threshold)]
         strongest = sorted(peaks, key=lambda each: each[0], reverse=True)[:MAX_POINTS_PER_FRAME]
         points = np.empty(len(strongest), POINT)
         descriptors = points["descriptor"]

@@ -1,7 +1,6 @@
 """Takes changes of exposure out of a video, and measures the contrast and noise that set the threshold."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -10,39 +9,25 @@ from numpy.typing import NDArray
 from halsted.errors import InputError
 from halsted.features.vision.filters import MARGIN, Plane, blur, gaussian, zeros
 from halsted.features.vision.lanes import LANES, if_above, kernel, larger, load, smaller, store
-from halsted.features.vision.spec import (
-    CONTRAST_FACTOR,
-    DRIFT_FACTOR,
-    MIN_SIDE_PX,
-    NOISE_FACTOR,
-    RATE_HZ,
-    SPACE_VARIANCES,
-)
+from halsted.features.vision.spec import MIN_SIDE_PX, RATE_HZ, SPACE_VARIANCES
 
 Grey = NDArray[np.uint8]
 BLOCK_PX = 4
 _BLACK, _WHITE = 6, 249  # beyond these a pixel may be clipped, and says nothing of gain or noise
-_MAX_SIDE_PX = 4096
+_MAX_SIDE_PX = 2048
 _MIN_NOISE = 0.5  # rounding to whole grey levels
 _MAX_LOG_GAIN = math.log(2.2)
-_LEFT_OVER = 0.15  # the share of a change that one gain misses, because cameras' tone curves are not powers
 _RELEASE_PER_S = 0.01  # the gain returns to 1 too slowly to be seen as motion
 _SMOOTHING = gaussian(SPACE_VARIANCES[0])
-# Flicker that the detector's own smoothing in time removes is no drift.
-_DRIFT_WEIGHTS = [math.comb(8, k) / 2**8 for k in range(9)]
 
 
 class Light(NamedTuple):
     """In grey levels of the levelled picture."""
 
+    brightness: float
     contrast: float
     noise: float  # standard deviation of one pixel
-    drift: float  # by how much, per frame, a changing exposure may still be changing the picture
-
-    def threshold(self, sigma2: int, tau2: int) -> float:
-        """The strength that a point must exceed. Smoothing leaves less noise at the coarser scales."""
-        noise_floor = NOISE_FACTOR * self.noise**2 / (sigma2 * math.sqrt(tau2))
-        return max(CONTRAST_FACTOR * self.contrast**2, DRIFT_FACTOR * self.drift**2, noise_floor)
+    log_exposure: float  # the camera's, relative to its first frame
 
 
 class Levelled(NamedTuple):
@@ -68,14 +53,13 @@ class Leveller:
                 f"not an array of shape {self.shape}."
             )
         height, width = self.shape
-        self._speed = rate_hz / RATE_HZ
+        self._noise_weight = math.sqrt(max(RATE_HZ / rate_hz, 1))  # a slow camera's noise lasts longer
         self._release = _RELEASE_PER_S / rate_hz
         self._grey = zeros(height, width, dtype=np.uint8)
         self._level = zeros(height, width)
         self._lines = zeros(1, width + 3 * MARGIN)
         self._before: tuple[Plane, Plane] | None = None
-        self._log_gain = 0.0
-        self._steps = deque([0.0] * len(_DRIFT_WEIGHTS), len(_DRIFT_WEIGHTS))
+        self._log_gain = self._log_exposure = 0.0
 
     def push(self, grey: Grey) -> Levelled:
         grey = np.asarray(grey)
@@ -91,6 +75,7 @@ class Leveller:
         step, noise = _compare(*sample, *(self._before or sample))
         self._before = sample
 
+        self._log_exposure += step
         if self._levels:
             self._log_gain -= step + min(max(self._log_gain, -self._release), self._release)
         is_cut = abs(self._log_gain) > _MAX_LOG_GAIN
@@ -101,20 +86,17 @@ class Leveller:
         image = zeros((height + 1) // 2, (width + 1) // 2)
         blur(self._level, width, _SMOOTHING, self._lines, image)
 
-        self._steps.append(step * _LEFT_OVER if self._levels else step)
-        drift = abs(sum(weight * step for weight, step in zip(_DRIFT_WEIGHTS, self._steps, strict=True)))
         brightness, contrast = float(blocks.mean()), float(blocks.std())
         light = Light(
-            contrast=gain * contrast,
-            noise=gain * noise / math.sqrt(min(self._speed, 1)),  # a slow camera's noise lasts longer
-            drift=gain * brightness * drift * self._speed,
+            gain * brightness, gain * contrast, gain * noise * self._noise_weight, self._log_exposure
         )
         return Levelled(image, light, blocks, brightness, contrast, noise / BLOCK_PX, math.exp(step), is_cut)
 
 
-def middle(values: Plane) -> float:
-    """The median, without np.median's overhead."""
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+def quantile(values: Plane, share: float = 0.5) -> float:
+    """A tenth of np.quantile's cost on arrays this small."""
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])
 
 
 def _compare(blocks: Plane, checks: Plane, blocks_before: Plane, checks_before: Plane) -> tuple[float, float]:
@@ -123,14 +105,14 @@ def _compare(blocks: Plane, checks: Plane, blocks_before: Plane, checks_before: 
     if np.count_nonzero(usable) < usable.size / 8:
         return 0.0, max(_MIN_NOISE, _noise(checks - checks_before))
     ratios = blocks[usable] / blocks_before[usable]
-    ratio = middle(ratios)
-    if abs(ratio - 1) < 8 * middle(np.abs(ratios - ratio)) / math.sqrt(len(ratios)):  # within chance
+    ratio = quantile(ratios)
+    if abs(ratio - 1) < 8 * quantile(np.abs(ratios - ratio)) / math.sqrt(len(ratios)):  # within chance
         ratio = 1.0
     return math.log(ratio), max(_MIN_NOISE, _noise((checks - ratio * checks_before)[usable]))
 
 
 def _noise(changes: Plane) -> float:
-    return 1.4826 * middle(np.abs(changes)) * BLOCK_PX / math.sqrt(2)
+    return 1.4826 * quantile(np.abs(changes)) * BLOCK_PX / math.sqrt(2)
 
 
 @kernel

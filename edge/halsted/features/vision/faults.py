@@ -7,7 +7,7 @@ from halsted.features.vision.spec import RATE_HZ
 from halsted.raw import Rows
 
 DARK_GREY = 20
-BLANK_DETAIL = 0.002  # as a share of the brightness
+BLANK_DETAIL = 0.006  # as a share of the brightness
 LASTING_S = 2  # a hand that passes the lens, or exposure that is still settling, takes less
 BUMP_PX = 8  # 2.5% of the picture's width
 

@@ -15,6 +15,7 @@ from halsted.features.vision.lanes import LANES, evens, inner, kernel, load, pad
 Plane = NDArray[np.float32]
 Taps = tuple[np.float32, ...]
 MARGIN = 16  # room on each side of a line for its mirror image, and for a last, partial vector
+_LINE_BYTES = 64
 
 
 def gaussian(variance: float, radius: int | None = None) -> Taps:
@@ -26,8 +27,8 @@ def zeros(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
     """Zeros with padded rows, starting on a cache line so that no vector straddles two."""
     shape = (*shape[:-1], padded(shape[-1]))
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 4 * MARGIN + 64, np.uint8)
-    start = -spare.ctypes.data % 64
+    spare = np.zeros(size + 3 * _LINE_BYTES, np.uint8)  # a load may reach just past either end
+    start = _LINE_BYTES + -spare.ctypes.data % _LINE_BYTES
     return spare[start : start + size].view(dtype).reshape(shape)
 
 

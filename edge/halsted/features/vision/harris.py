@@ -86,9 +86,10 @@ def respond(
     lines: Plane,
     rows: Plane,
     responses: Plane,
+    changes: Plane,
     flows: NDArray[np.uint8],
 ) -> None:
-    """Integrates the second-moment matrix of steps `start` to `stop`, and writes response and flow bin.
+    """Integrates the second-moment matrix of steps `start` to `stop`, and writes response, Lt^2 and flow.
 
     The steps go down the picture together, so each row of gradients comes from memory once for all of them.
     """
@@ -115,6 +116,7 @@ def respond(
             if y < radius:
                 continue
             response_at = (step * stride_frames % len(responses) * height + y - radius) * stride
+            change_at = (step % len(changes) * height + y - radius) * stride
             flow_at = (step % len(flows) * height + y - radius) * stride
             for x in range(0, stride, LANES):
                 xx = across(rows, ring + 6 * x, starts, over_space)
@@ -126,6 +128,7 @@ def respond(
                 det = tt * (xx * yy - xy * xy) + xt * (xy * yt - yy * xt) + yt * (xy * xt - xx * yt)
                 trace = xx + yy + tt
                 store(responses, response_at + x, det - HARRIS_K * trace * trace * trace)
+                store(changes, change_at + x, tt)
                 store(flows, flow_at + x, _flow_bin(xx, xy, yy, xt, yt))
 
 

@@ -5,6 +5,9 @@ type. LLVM maps it to what the processor has: one AVX register, or two of NEON's
 
 `load` and `store` take a flat index into a C-contiguous array and check no bounds. Rows are therefore
 `padded` to whole vectors.
+
+numba's cache watches only a kernel's own file. After changing what kernels take from another file, such as
+this one, delete `__pycache__`.
 """
 
 import operator
@@ -35,8 +38,11 @@ def padded(width: int) -> int:
     return -(-width // LANES) * LANES
 
 
-_lanes = type("Lanes", (types.Type,), {"__module__": __name__})("Lanes")
-Lanes = type(_lanes)  # numba's cache pickles the type by this name
+class Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = Lanes("Lanes")
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 

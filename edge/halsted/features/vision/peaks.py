@@ -6,7 +6,7 @@ The response is interpolated only around grid points that might be next to a max
 import numpy as np
 
 from halsted.features.vision.filters import Plane, slot
-from halsted.features.vision.lanes import LANES, any_above, inner, kernel, larger, load, store
+from halsted.features.vision.lanes import LANES, any_above, inner, kernel, larger, load, smaller, store
 from halsted.features.vision.spec import BORDER
 
 _HALFWAY = (0.0145, -0.1055, 0.591, 0.591, -0.1055, 0.0145)  # midway between six samples; flat when smooth
@@ -23,17 +23,28 @@ def fill_odd_frames(responses: Plane, start: int, stop: int, last_frame: int) ->
         for k in range(len(_HALFWAY)):
             starts[k] = slot(t - HALFWAY_RADIUS + 2 * k, last_frame & ~1, slots) * size
         for at in range(0, size, LANES):
-            value = 0 * load(responses, starts[0] + at)
+            # A passing edge has a deep negative response. Uncut, it would ring and make peaks out of nothing.
+            nearest = larger(load(responses, starts[2] + at), load(responses, starts[3] + at))
+            lowest = smaller(nearest, -1 * nearest)
+            value = 0 * nearest
             for k in range(len(_HALFWAY)):
-                value += _HALFWAY[k] * load(responses, starts[k] + at)
+                value += _HALFWAY[k] * larger(load(responses, starts[k] + at), lowest)
             store(responses, t % slots * size + at, value)
 
 
 @kernel
 def find_peaks(
-    responses: Plane, t: int, level_height: int, level_width: int, floor: float, found: Plane
+    responses: Plane,
+    changes: Plane,
+    t: int,
+    stride_frames: int,
+    level_height: int,
+    level_width: int,
+    floor: float,
+    least_change: float,
+    found: Plane,
 ) -> int:
-    """Writes (response, y, x) of frame t's maxima above `floor`, in the level's pixels, and counts them."""
+    """Writes (response, y, x) of frame t's maxima above both floors, in the level's pixels; counts them."""
     slots, height, stride = responses.shape
     before, now, after = (t - 1) % slots, t % slots, (t + 1) % slots
     columns, fine = np.empty((4, LANES), np.float32), np.empty((3, 4, 4), np.float32)
@@ -61,6 +72,8 @@ def find_peaks(
                 fine_y, fine_x = 2 * y + row - 1, 2 * x + column - 1
                 inside = BORDER <= fine_y < level_height - BORDER and BORDER <= fine_x < level_width - BORDER
                 if not (inside and fine[1, row, column] > floor and _beats(fine, 1, row, column)):
+                    continue
+                if _change(changes, t, stride_frames, fine_y, fine_x) <= least_change:
                     continue
                 _refine(responses, before, y, x, (level_width + 1) // 2, columns, fine, 0)
                 _refine(responses, after, y, x, (level_width + 1) // 2, columns, fine, 2)
@@ -94,6 +107,15 @@ def _refine(
             right += _HALFWAY[k - 1] * columns[i, k]
         fine[layer, i, 0], fine[layer, i, 1] = left, columns[i, 3]
         fine[layer, i, 2], fine[layer, i, 3] = right, columns[i, 4]
+
+
+@inner
+def _change(changes: Plane, t: int, stride_frames: int, fine_y: int, fine_x: int) -> float:
+    total = 0.0
+    for k in range(8):
+        step = (t + (k & 1) * (stride_frames - 1)) // stride_frames
+        total += changes[step % len(changes), (fine_y + (k >> 1 & 1)) // 2, (fine_x + (k >> 2)) // 2]
+    return total / 8
 
 
 @inner

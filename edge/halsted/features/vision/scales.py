@@ -13,6 +13,7 @@ from halsted.features.vision import harris, peaks
 from halsted.features.vision.descriptors import describe
 from halsted.features.vision.filters import MARGIN, blur, gaussian, zeros
 from halsted.features.vision.spec import PATCH_SIGMAS, SPACE_VARIANCES, TIME_VARIANCES
+from halsted.features.vision.threshold import Threshold
 
 BLOCK_FRAMES = 4
 _SLOWEST = max(TIME_VARIANCES)
@@ -63,6 +64,7 @@ class Pair:
         self._gradients = zeros((oldest - _GRADIENT_LAG) // stride + 1, grid[0], 3, grid[1], dtype=np.int16)
         self._flows = zeros((oldest - _RESPONSE_LAG) // stride + 1, *grid, dtype=np.uint8)
         self._responses = zeros(POINT_LAG - _RESPONSE_LAG + BLOCK_FRAMES + 1, *grid)
+        self._changes = zeros(len(self._responses) // stride + 1, *grid)
         self._sums = zeros(9, 3 * self._cell_px)
 
     def advance(self, end: int, last: int) -> None:
@@ -72,15 +74,16 @@ class Pair:
         filters = math.sqrt(space.variance), self._in_time
         harris.differentiate(space.images, *steps, *run, *filters, space.smooth, space.lines, self._gradients)
         steps = _block(end - _RESPONSE_LAG, last, self._stride)
-        windows, results = (self._over_time, self._over_space), (self._responses, self._flows)
+        windows, results = (self._over_time, self._over_space), (self._responses, self._changes, self._flows)
         harris.respond(self._gradients, *steps, *run, *windows, space.lines, space.rows, *results)
         if self._stride == 2:
             peaks.fill_odd_frames(self._responses, *_block(end - _FILL_LAG, last, 1), last)
 
-    def peaks(self, t: int, threshold: float) -> list[list[float]]:
+    def peaks(self, t: int, threshold: Threshold) -> list[list[float]]:
         """The (response, y, x) of frame t's maxima, in pixels of the pyramid level."""
         space = self.space
-        count = peaks.find_peaks(self._responses, t, *space.level_shape, threshold**3, space.found)
+        rings = self._responses, self._changes
+        count = peaks.find_peaks(*rings, t, self._stride, *space.level_shape, *threshold, space.found)
         found: list[list[float]] = space.found[:count].tolist()
         return found
 

@@ -19,11 +19,8 @@ BORDER: Final = 5  # pixels of a point's pyramid level, and frames at either end
 PATCH_SIGMAS: Final = 10  # the side of the described patch, on each axis
 MAX_POINTS_PER_FRAME: Final = 40
 
-# A point's strength is the cube root of the Harris response, in squared grey levels. It must exceed these
-# multiples of the squared contrast, noise and exposure drift.
-CONTRAST_FACTOR: Final = 0.002
-NOISE_FACTOR: Final = 1.2
-DRIFT_FACTOR: Final = 150.0
+CONTRAST_FACTOR: Final = 0.002  # the least cube root of the response, over the squared contrast
+UNREST_FACTOR: Final = 80  # the least Lt^2, over that of the quiet part of the picture
 
 HOG_SIZE: Final = 72  # 2 x 3 x 3 cells (t, y, x) of 4 orientations
 HOF_SIZE: Final = 90  # the same cells, of right, down, left, up and still
@@ -41,8 +38,7 @@ SETTINGS: Final[dict[str, str | int | float]] = {
     "patch_sigmas": PATCH_SIGMAS,
     "max_points_per_frame": MAX_POINTS_PER_FRAME,
     "contrast_factor": CONTRAST_FACTOR,
-    "noise_factor": NOISE_FACTOR,
-    "drift_factor": DRIFT_FACTOR,
+    "unrest_factor": UNREST_FACTOR,
     "still_speed": STILL_SPEED,
 }
 
