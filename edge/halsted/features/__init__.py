@@ -11,6 +11,7 @@ _HOMES = {
     "xapen": "entropy",
     "entropy_features": "entropy",
     "interest_points": "vision.detector",
+    "find_strokes": "septoplasty.strokes",
 }
 __all__ = list(_HOMES)
 
