@@ -1,0 +1,87 @@
+"""Ratings made on the station, kept in the recording's folder."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from halsted.durable import write_file
+from halsted.errors import InputError
+from halsted.names import checked_name, checked_participant
+from halsted.recording.manifest import read_manifest
+from halsted.settings import explain
+from halsted.versions import check_format
+
+FORMAT = 1
+RATINGS = "ratings.json"
+SCORES = range(1, 6)
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One rater's scores for one participant. Raises InputError unless it is fit to be stored."""
+
+    rater: str
+    participant: str
+    scores: dict[str, int]  # by criterion
+    rated_at: str  # ISO 8601; a label only
+
+    def __post_init__(self) -> None:
+        checked_participant(self.participant)
+        try:
+            checked_participant(self.rater)
+        except InputError:
+            raise InputError(
+                "A rater's name is 1 to 64 printable characters, with no space at either end."
+            ) from None
+        if not self.scores:
+            raise InputError("Score at least one criterion.")
+        for criterion, score in self.scores.items():
+            checked_name(criterion)
+            if type(score) is not int or score not in SCORES:
+                raise InputError(f"{criterion} is {score!r:.40}; give a whole score from 1 to 5.")
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.rater.casefold(), self.participant
+
+
+class _File(BaseModel):
+    format: Literal[1] = 1
+    ratings: list[Rating]
+
+
+def read_ratings(folder: Path) -> list[Rating]:
+    path = folder / RATINGS
+    if not path.is_file():
+        return []
+    content = path.read_bytes()
+    try:
+        check_format(content, FORMAT, str(path))
+        return _File.model_validate_json(content).ratings
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {explain(error)}") from None
+
+
+def save_rating(folder: Path, rating: Rating) -> None:
+    """Replaces this rater's earlier rating of this participant."""
+    read_manifest(folder)  # refuses what is not a recording
+    with _locked(folder):
+        ratings = [each for each in read_ratings(folder) if each.key != rating.key]
+        write_file(folder / RATINGS, _File(ratings=[*ratings, rating]).model_dump_json(indent=2).encode())
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Shuts out other threads and processes alike, and ends with a process that is killed."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
