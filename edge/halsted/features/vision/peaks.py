@@ -23,12 +23,12 @@ def fill_odd_frames(responses: Plane, start: int, stop: int, last_frame: int) ->
         for k in range(len(_HALFWAY)):
             starts[k] = slot(t - HALFWAY_RADIUS + 2 * k, last_frame & ~1, slots) * size
         for at in range(0, size, LANES):
-            # A passing edge has a deep negative response. Uncut, it would ring and make peaks out of nothing.
+            # The response spans many powers of ten. Uncut, a far larger neighbour would ring into a peak.
             nearest = larger(load(responses, starts[2] + at), load(responses, starts[3] + at))
-            lowest = smaller(nearest, -1 * nearest)
+            limit = larger(nearest, -1 * nearest)
             value = 0 * nearest
             for k in range(len(_HALFWAY)):
-                value += _HALFWAY[k] * larger(load(responses, starts[k] + at), lowest)
+                value += _HALFWAY[k] * smaller(larger(load(responses, starts[k] + at), -1 * limit), 3 * limit)
             store(responses, t % slots * size + at, value)
 
 
