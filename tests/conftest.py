@@ -27,7 +27,6 @@ def mosquitto(tmp_path_factory):
 @pytest.fixture(scope="session")
 def scene(tmp_path_factory):
     """A simulated expert suturing, for the emulators to play."""
-    from halsted_sim.bench import stage
-    from halsted_sim.trainee import Performance
+    from halsted_sim.bench import stage_task
 
-    return stage(Performance("suturing", 0.9, 8), tmp_path_factory.mktemp("scene"))
+    return stage_task("suturing", 0.9, 8, tmp_path_factory.mktemp("scene"))

@@ -16,3 +16,15 @@ def checked_participant(participant: str) -> str:
     if not (0 < len(participant) <= 64 and participant.isprintable() and participant == participant.strip()):
         raise InputError("A participant's id is 1 to 64 printable characters, with no space at either end.")
     return participant
+
+
+_MARK_VALUES = {"tip": ("1", "2"), "pivot": ("1", "2"), "side": ("left", "right")}
+
+
+def checked_mark(kind: str, value: str) -> str:
+    checked_name(kind)
+    if kind == "surgeon":
+        return checked_participant(value)
+    if value not in _MARK_VALUES.get(kind, (value,)):
+        raise InputError(f"A {kind} mark is {' or '.join(_MARK_VALUES[kind])}, not {value!r:.80}.")
+    return value

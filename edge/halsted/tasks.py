@@ -13,6 +13,9 @@ from halsted.trial import Kind
 
 Axis = Literal["x", "y", "z"]
 
+# The roles that make a task a septoplasty.
+COTTLE, HEAD = "cottle", "head"
+
 
 class TaskSensor(Settings):
     role: Name
@@ -33,6 +36,10 @@ class Task(Settings):
         if len({sensor.role for sensor in self.sensor}) < len(self.sensor):
             raise ValueError("two sensors have the same role; give each its own")
         return self
+
+    @property
+    def is_operation(self) -> bool:
+        return COTTLE in self.roles("pose")
 
     def roles(self, kind: Kind) -> list[str]:
         return [sensor.role for sensor in self.sensor if sensor.kind == kind]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Kind = Literal["accel", "pose", "video"]
 Hand = Literal["right", "left"]
+Tip = tuple[float, float, float]  # of a tool, in the frame of its sensor
 
 # A step this many sample periods long is a gap; anything shorter is a logger's jitter.
 GAP_PERIODS = 1.75
@@ -99,6 +100,11 @@ class VideoStream(Stream):
     # Reads on demand what was found while recording. None where nothing is stored.
     vision: Callable[[], Vision | None] | None = None
 
+    def since(self, start_s: float) -> Self:
+        rest, frames = super().since(start_s), self.frames
+        cut = len(self) - len(rest)
+        return replace(rest, frames=frames and (lambda: ((i - cut, f) for i, f in frames() if i >= cut)))
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -138,6 +144,7 @@ class Trial:
     clock_trusted: bool = False
     simulated: bool = False
     marks: tuple[Mark, ...] = ()
+    tips_mm: Mapping[str, Tip] = field(default_factory=dict)  # calibrated apart from this trial
     path: Path | None = None
     notes: tuple[str, ...] = ()  # what reading it had to leave out or assume
 

@@ -2,7 +2,6 @@
 
 import json
 import time
-from dataclasses import dataclass
 
 import numpy as np
 import psutil
@@ -11,75 +10,29 @@ import pytest
 import halsted
 from commands import refusal
 from halsted.sync.clock import fit_clock
-from halsted_sim.bench import STATION, Bench, running_bench
 from halsted_sim.demo import is_ready, running_station_process
-from halsted_sim.subscriber import Subscriber
+from lab_bench import open_lab
 from mosquitto import Mosquitto
 from waiting import wait_for
 
 
-@dataclass
-class Lab:
-    bench: Bench
-    subscriber: Subscriber
-    process: psutil.Process | None = None
-
-    def ask(self, verb, **request):
-        self.subscriber.publish(f"request/{verb}", json.dumps(request))
-        return self.subscriber.next(f"response/{verb}")
-
-    def start(self, **request):
-        response = self.ask("start", **{"task": "suturing", "participant": "p1"} | request)
-        assert response["ok"], response
-        return response["recording"]
-
-    def status(self, wanted):
-        return self.subscriber.next("status", wanted, within_s=280)
-
-    def devices_are(self, **states):
-        return self.status(
-            lambda s: all(s["devices"][name.replace("_", "-")]["state"] == states[name] for name in states)
-        )
-
-    def recorded(self, recording, seconds):
-        self.subscriber.next(
-            "live", lambda live: live["recording"] == recording and live["elapsed_s"] > seconds
-        )
-
-    def result(self, recording):
-        return self.subscriber.next("result", lambda result: result["recording"] == recording, within_s=280)
-
-    def folder(self, recording):
-        return self.bench.station_file.parent / "data" / "recordings" / recording
-
-    def child(self, word):
-        return next(child for child in self.process.children() if word in " ".join(child.cmdline()))
-
-
-def open_lab(folder, scene, mosquitto):
-    with (
-        running_bench(folder, scene, mqtt={"host": mosquitto.host, "port": mosquitto.port}) as bench,
-        Subscriber(mosquitto.host, mosquitto.port, STATION) as subscriber,
-    ):
-        yield Lab(bench, subscriber)
-
-
 @pytest.fixture
 def lab(tmp_path, scene, mosquitto):
-    yield from open_lab(tmp_path, scene, mosquitto)
+    with open_lab(tmp_path, scene, mosquitto) as lab:
+        yield lab
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, scene):
-    with Mosquitto(tmp_path_factory.mktemp("broker")) as mosquitto:
-        for lab in open_lab(tmp_path_factory.mktemp("station"), scene, mosquitto):
-            lab.subscriber.publish(
-                "request/start", '{"task": "suturing", "participant": "stale"}', retain=True
-            )
-            with running_station_process(lab.bench.station_file) as process:
-                lab.process = psutil.Process(process.pid)
-                lab.status(is_ready)
-                yield lab
+    with (
+        Mosquitto(tmp_path_factory.mktemp("broker")) as mosquitto,
+        open_lab(tmp_path_factory.mktemp("station"), scene, mosquitto) as lab,
+    ):
+        lab.subscriber.publish("request/start", '{"task": "suturing", "participant": "stale"}', retain=True)
+        with running_station_process(lab.bench.station_file) as process:
+            lab.process = psutil.Process(process.pid)
+            lab.status(is_ready)
+            yield lab
 
 
 def test_a_trial_is_recorded_graded_and_published(running):
@@ -135,7 +88,7 @@ def test_bad_and_repeated_requests_do_no_harm(running):
     assert "There are: knot-tying" in running.ask("start", task="../x.toml", participant="p")["error"]
     assert "add the key 'participant'" in running.ask("start", task="suturing")["error"]
     assert "printable" in running.ask("start", task="suturing", participant="a\nb")["error"]
-    assert "at most 4096 bytes" in running.ask("start", task="suturing", participant="p" * 5000)["error"]
+    assert "at most 65536 bytes" in running.ask("start", task="suturing", participant="p" * 70000)["error"]
     for payload in (b"\xff", b"[" * 4000, b"7"):
         running.subscriber.publish("request/start", payload)
         assert running.subscriber.next("response/start")["ok"] is False

@@ -12,11 +12,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.targets import Targets
-from halsted_sim.bench import STATION, running_bench, stage
+from halsted_sim.bench import STATION, running_bench, stage_task
 from halsted_sim.broker import HOST, start_broker
 from halsted_sim.demo import READY_WITHIN_S, is_ready, running_station_process
 from halsted_sim.subscriber import Subscriber
-from halsted_sim.trainee import Performance
 
 TRIAL_S = 133
 
@@ -58,7 +57,7 @@ def measure_trial(targets: Targets, subscriber: Subscriber, station: psutil.Proc
 def main() -> None:
     targets, port = Targets(), start_broker()
     with tempfile.TemporaryDirectory() as name:
-        scene = stage(Performance("suturing", 0.5, 30), Path(name))
+        scene = stage_task("suturing", 0.5, 30, Path(name))
         with (
             running_bench(Path(name), scene, mqtt={"host": HOST, "port": port, "protocol": "3.1.1"}) as bench,
             Subscriber(HOST, port, STATION) as subscriber,

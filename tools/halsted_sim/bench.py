@@ -1,5 +1,6 @@
 """A whole emulated bench: two WAX9s, an Aurora and a camera, and the station file that describes them."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,15 +12,17 @@ import tomli_w
 from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.shipped import MODELS
-from halsted.trial import AccelStream, PoseStream
+from halsted.trial import AccelStream, Mark, PoseStream
 from halsted_sim.aurora.emulator import AuroraEmulator
 from halsted_sim.bench_video import film
 from halsted_sim.mp4 import write_mp4
+from halsted_sim.septoplasty import Operation, simulate
 from halsted_sim.timing import Delivery
-from halsted_sim.trainee import Performance
+from halsted_sim.trainee import TASKS, Performance
 from halsted_sim.wax9.serial_emulator import Wax9Emulator
 
 STATION = "sim"
+_FRAME_NS = 25_000_000
 _HEADING = "# Written by `halsted simulate`, and written again each time it starts.\n"
 
 
@@ -29,7 +32,8 @@ class Scene:
 
     accel: Sequence[AccelStream]  # one for each WAX9
     poses: Sequence[PoseStream]
-    video: Path
+    video: Path | None
+    marks: Sequence[Mark] = ()  # what a nurse would note
 
 
 @dataclass(frozen=True)
@@ -38,22 +42,36 @@ class Bench:
     wax9s: list[Wax9Emulator]
     aurora: AuroraEmulator
 
+    def rewind_poses(self) -> float:
+        """Plays the poses from their start, and returns the monotonic time of that in seconds."""
+        now_ns = time.monotonic_ns()
+        for tool in self.aurora.ports.tools.values():
+            for sensor in tool.sensors:
+                # Half a frame early, so that no frame falls on the border between two rows.
+                sensor.zero_ns = now_ns - now_ns % _FRAME_NS - _FRAME_NS // 2
+        return now_ns / 1e9
 
-def stage(
-    performance: Performance,
+
+def stage_task(
+    task: str,
+    skill: float,
+    seconds: int,
     folder: Path,
     accel: Sequence[AccelStream] = (),
     poses: Sequence[PoseStream] = (),
     video: Path | None = None,
 ) -> Scene:
-    """Real data where it is given, and the trainee for the rest. A lone accelerometer plays on both."""
+    """Real data where it is given, and simulated for the rest. A lone accelerometer plays on both WAX9s."""
     if len(accel) > 2:
         raise InputError(f"The bench has two WAX9s, and was given {len(accel)} accelerometers.")
+    if task == "septoplasty" and not poses:
+        case, _ = simulate(Operation(seconds=seconds))
+        return Scene([*accel, *accel][:2], list(case.streams_of(PoseStream).values()), video, case.marks)
+    performance = Performance(task if task in TASKS else TASKS[0], skill, seconds)
     if video is None:
         write_mp4(film(performance), video := folder / "trainee.mp4")
-    return Scene(
-        [*accel, *accel][:2] or list(performance.accel().values()), poses or [performance.pose()], video
-    )
+    accel = [*accel, *accel][:2] or list(performance.accel().values())
+    return Scene(accel, poses or [performance.pose()], video)
 
 
 def demo_models() -> dict[str, Path]:
@@ -80,7 +98,7 @@ def running_bench(
                     folder / f"wax9-{name}", motion, delivery=Delivery(seed, delay_ms=0, jitter_ms=1)
                 )
             )
-            for seed, (name, motion) in enumerate(zip("ab", scene.accel, strict=True))
+            for seed, (name, motion) in enumerate(zip("ab", scene.accel, strict=False))
         ]
         aurora = stack.enter_context(AuroraEmulator(folder / "aurora", scene.poses))
         settings = {
@@ -101,7 +119,7 @@ def running_bench(
                 for wax9, motion in zip(wax9s, scene.accel, strict=True)
             ],
             "aurora": {"port": str(aurora.path)},
-            "camera": [{"name": "camera", "file": str(scene.video.absolute())}],
+            "camera": [{"name": "camera", "file": str(scene.video.absolute())}] if scene.video else [],
         }
         write_file(station_file, (_HEADING + tomli_w.dumps(settings)).encode())
         stack.callback(station_file.unlink, missing_ok=True)

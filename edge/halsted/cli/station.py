@@ -19,6 +19,6 @@ def run(args: argparse.Namespace) -> None:
     from halsted.station.daemon import running_station
 
     config = read_config(args.config)
-    with running_station(config, answer_requests=True):
+    with running_station(config, daemon=True):
         log.info("Station %s is running. Its recordings go to %s", config.name, config.data_dir)
         stop.wait()

@@ -34,6 +34,7 @@ class Feed:
     def __init__(self, on_rows: Callable[[Link, Rows], None]) -> None:
         self.stop = threading.Event()
         self.battery_percent: int | None = None
+        self.beeps = 0  # asked of a device that can beep; its driver sets it back to 0
         self._on_rows = on_rows
         self._heard_s: dict[str, float] = {}
         self._warnings: dict[str, str] = {}

@@ -39,6 +39,9 @@ class Supervisor:
     def rest(self) -> None:
         self._feed.stop.set()
 
+    def beep(self, times: int) -> None:
+        self._feed.beeps = times
+
     def join(self) -> None:
         if self._thread:
             self._thread.join(STOP_WITHIN_S)

@@ -32,13 +32,13 @@ class _Spool:
 
     def __init__(self) -> None:
         self.waiting = bytearray()
-        self._stored_bytes = 0
+        self.stored_bytes = 0
 
     def write(self, data: bytes) -> None:
         self.waiting += data
 
     def tell(self) -> int:
-        return self._stored_bytes + len(self.waiting)
+        return self.stored_bytes + len(self.waiting)
 
     def flush(self) -> None:
         pass
@@ -46,9 +46,9 @@ class _Spool:
     def store(self, descriptor: int) -> None:
         written = 0
         while written < len(self.waiting):
-            written += os.pwrite(descriptor, self.waiting[written:], self._stored_bytes + written)
+            written += os.pwrite(descriptor, self.waiting[written:], self.stored_bytes + written)
         os.fdatasync(descriptor)
-        self._stored_bytes += written
+        self.stored_bytes += written
         self.waiting.clear()
 
 
@@ -73,7 +73,7 @@ class LogWriter(Generic[Item]):
         self._encoding = encoding
         self._patient = patient
         self._spool = _Spool()
-        # Uncompressed, so that the reader can tell a chunk by its header alone. H.264 would not shrink anyway.
+        # Uncompressed, so that the reader can tell a chunk by its header alone. H.264 would not shrink.
         self._mcap = Writer(cast(IO[bytes], self._spool), compression=CompressionType.NONE)
         self._mcap.start()
         self._schema_id = (
@@ -89,6 +89,10 @@ class LogWriter(Generic[Item]):
         sync_folder(path.parent)
         self._thread = threading.Thread(target=self._run, name=path.name, daemon=True)
         self._thread.start()
+
+    @property
+    def stored_bytes(self) -> int:
+        return self._spool.stored_bytes
 
     def __enter__(self) -> Self:
         return self
@@ -121,15 +125,17 @@ class LogWriter(Generic[Item]):
     def _run(self) -> None:
         while not self._closing.wait(FLUSH_EVERY_S):
             self.flush()
-        self._encode()
-        self._mcap.finish()
-        self._store()
-        os.close(self._descriptor)
+        with self._flush_lock:
+            self._encode()
+            self._mcap.finish()
+            self._store()
+            os.close(self._descriptor)
 
     def flush(self) -> None:
         with self._flush_lock:
-            self._encode()
-            self._store()
+            if not self._closing.is_set():
+                self._encode()
+                self._store()
 
     def _encode(self) -> None:
         with self._lock:

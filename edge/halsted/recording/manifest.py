@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.settings import Name, explain
-from halsted.trial import Hand, Kind, Mark
+from halsted.trial import Hand, Kind
 from halsted.versions import check_format
 
 FORMAT = 1
@@ -55,8 +55,14 @@ class Manifest(BaseModel):
     stop_host_ns: int | None = None  # None while recording, and after a crash
     sensors: dict[Name, Sensor] = {}  # by source
     lag_ms: dict[str, float] = {}  # by device
-    marks: list[Mark] = []
+    # After each restart a recording goes on in a folder of its own, whose clock is behind by this much.
+    resumed_offsets_ns: list[int] = []
     notes: list[str] = []
+
+    def pieces(self, folder: Path) -> list[tuple[Path, int]]:
+        """The folders that hold its samples, each with what to add to their times."""
+        later = enumerate(self.resumed_offsets_ns, 2)
+        return [(folder, 0), *((folder / f"part-{number}", offset_ns) for number, offset_ns in later)]
 
     def save(self, folder: Path) -> None:
         write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode())

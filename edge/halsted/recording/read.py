@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halsted.errors import InputError
 from halsted.raw import Link, PoseQuality, Rows
 from halsted.recording.log_reader import LogReader
 from halsted.recording.manifest import (
@@ -21,6 +22,7 @@ from halsted.recording.manifest import (
     video_file,
     vision_file,
 )
+from halsted.recording.marks import Marks, read_marks
 from halsted.recording.rows import read_rows
 from halsted.recording.timeline import Run, count_lost, timed_runs
 from halsted.recording.vision import read_vision, zero_ns
@@ -39,12 +41,15 @@ def load(path: str | os.PathLike[str]) -> Trial:
 
 
 def load_tail(folder: Path, from_byte: int) -> Trial:
-    """Only what was stored once the sensors' file had reached that size."""
+    """Only what was stored once the latest file of sensors had reached that size; with 0, everything."""
     manifest = read_manifest(folder)
-    log = LogReader(folder / SENSORS, from_byte)
+    pieces = manifest.pieces(folder)
     links: dict[str, list[tuple[Link, Rows]]] = defaultdict(list)
-    for link, rows in read_rows(log):
-        links[link.source].append((link, rows))
+    for piece, offset_ns in pieces[-1:] if from_byte else pieces:
+        log = LogReader(piece / SENSORS, from_byte)
+        for link, rows in read_rows(log):
+            rows["host_ns"] += offset_ns
+            links[link.source].append((link, rows))
 
     notes = list(manifest.notes)
     if manifest.stop_host_ns is None:
@@ -59,6 +64,11 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
     stop_ns = manifest.stop_host_ns or max(last_ns, default=manifest.start_host_ns)
     first_ns = (int(of_source[0][1]["host_ns"][0]) for of_source in links.values())
     span_ns = (min(first_ns, default=stop_ns) if from_byte else manifest.start_host_ns, stop_ns)
+    try:
+        marked = read_marks(folder)
+    except InputError as error:
+        marked = Marks()
+        notes.append(str(error))
     return Trial(
         streams={
             sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), span_ns)
@@ -66,7 +76,8 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
         },
         name=folder.resolve().name,
         path=folder,
-        marks=tuple(manifest.marks),
+        marks=tuple(mark.until((stop_ns - manifest.start_host_ns) / 1e9) for mark in marked.marks),
+        tips_mm=marked.tips_mm,
         notes=tuple(notes),
         **manifest.model_dump(include=Trial.LABELS),
     )
@@ -95,14 +106,17 @@ def _stream(
         return AccelStream(**common, accel_g=_field(runs, "accel", 3), gyro_dps=gyro, mag_ut=mag)
     if sensor.kind == "pose":
         return _pose_stream(runs, common)
-    video, vision = folder / video_file(source), folder / vision_file(source)
+    files = [(piece / video_file(source), offset_ns) for piece, offset_ns in manifest.pieces(folder)]
+    videos = [(path, offset_ns) for path, offset_ns in files if path.is_file()]
+    vision = folder / vision_file(source)
+    whole = vision.is_file() and len(files) == 1  # after a restart, the video is analysed afresh
     host_ns = np.concatenate([run.rows["host_ns"] for run in runs] or [sample_ns])
     return VideoStream(
         **common,
         width=int(details.get("width", 0)),
         height=int(details.get("height", 0)),
-        frames=partial(_frames, video, host_ns) if video.is_file() else None,
-        vision=partial(read_vision, vision, zero_ns(manifest, source)) if vision.is_file() else None,
+        frames=partial(_frames, videos, host_ns) if videos else None,
+        vision=partial(read_vision, vision, zero_ns(manifest, source)) if whole else None,
     )
 
 
@@ -134,7 +148,8 @@ def _near(time_s: Floats, distorted: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return np.asarray(first < np.searchsorted(distorted_s, time_s + DISTORTION_MARGIN_S))
 
 
-def _frames(path: Path, host_ns: NDArray[np.int64]) -> "Iterator[tuple[int, VideoFrame]]":
+def _frames(videos: list[tuple[Path, int]], host_ns: NDArray[np.int64]) -> "Iterator[tuple[int, VideoFrame]]":
     from halsted.recording.video import read_frames  # PyAV is slow to import, and most readers never ask
 
-    return read_frames(path, host_ns)
+    for path, offset_ns in videos:
+        yield from read_frames(path, host_ns - offset_ns)

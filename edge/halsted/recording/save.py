@@ -10,6 +10,7 @@ from halsted.durable import make_folder, sync_folder
 from halsted.errors import HalstedError, InputError
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import SENSORS, Manifest, Sensor, video_file
+from halsted.recording.marks import write_marks
 from halsted.recording.rows import RowWriter
 from halsted.trial import AccelStream, PoseStream, Stream, Trial, VideoStream
 
@@ -59,11 +60,12 @@ def _fill(folder: Path, trial: Trial) -> None:
             )
     if writer.problem:
         raise HalstedError(writer.problem)
+    if trial.marks:
+        write_marks(folder, trial.marks)
     Manifest(
         start_host_ns=start_ns,
         stop_host_ns=stop_ns,
         sensors=sensors,
-        marks=list(trial.marks),
         notes=list(trial.notes),
         **{label: value for label in Trial.LABELS if (value := getattr(trial, label))},
     ).save(folder)

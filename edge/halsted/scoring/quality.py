@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from halsted.trial import AccelStream, PoseStream, Stream
+from halsted.trial import AccelStream, PoseStream, Stream, Trial
 
 LONGEST_GAP_S = 2.0
 MOST_LOST = 0.15
@@ -15,6 +15,11 @@ FALL_G = 0.25
 SHORTEST_FALL_S = 0.14  # a drop of 10 cm
 IMPACT_G = 1.8  # under the smallest range that a sensor can have
 IMPACT_WITHIN_S = 0.2
+
+
+def trial_faults(trial: Trial, fewest_samples: int = 0) -> list[str]:
+    streams = {name: s for name, s in trial.after_shake().streams.items() if len(s) >= fewest_samples}
+    return [f"{name} {fault}." for name, stream in streams.items() for fault in stream_faults(stream)]
 
 
 def stream_faults(stream: Stream) -> list[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from halsted.durable import write_file
 from halsted.scoring.verdict import Message, Verdict
@@ -53,30 +53,47 @@ class Result(Verdict):
     path: Path | None = None
     streams: dict[str, StreamSummary]
     measurements: dict[str, Measurement]
+    retracted: bool = False  # the participant's earlier results for this recording no longer hold
 
     def public_json(self) -> bytes:
         """What may leave the station: everything but the folder's path."""
         return self.model_dump_json(by_alias=True, exclude={"path"}).encode()
 
 
+_RESULTS = TypeAdapter(list[Result], config=ConfigDict(defer_build=True))
+
+
+def result_id(uid: str, participant: str | None, revision: int) -> str:
+    return f"{uid}/{participant or ''}/{revision}"
+
+
+def read_results(folder: Path, revision: int) -> list[Result]:
+    """None, if that revision is missing or damaged: scoring again replaces it."""
+    try:
+        return _RESULTS.validate_json((folder / f"result-{revision}.json").read_bytes())
+    except (OSError, ValidationError):
+        return []
+
+
+def with_retractions(folder: Path, results: list[Result]) -> list[Result]:
+    """Adds an empty result for each participant who had one in the last revision, and has none in this."""
+    revision, present = results[0].revision, {result.participant for result in results}
+    emptied: dict[str, object] = dict(Verdict(), measurements={}, revision=revision, retracted=True)
+    return results + [
+        old.model_copy(
+            update=emptied | {"id": result_id(old.id.partition("/")[0], old.participant, revision)}
+        )
+        for old in read_results(folder, revision - 1)
+        if old.participant not in present and not old.retracted
+    ]
+
+
 def save_results(folder: Path, results: list[Result]) -> None:
     """One file holds a revision, with every participant's result."""
-    content = TypeAdapter(list[Result]).dump_json(
-        results, by_alias=True, exclude={"__all__": {"path"}}, indent=1
-    )
+    content = _RESULTS.dump_json(results, by_alias=True, exclude={"__all__": {"path"}}, indent=1)
     write_file(folder / f"result-{results[0].revision}.json", content)
 
 
 def next_revision(folder: Path) -> int:
     numbers = (path.stem.removeprefix("result-") for path in folder.glob("result-*.json"))
     return max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
-
-
-class Live(Message):
-    version: Literal["halsted.live/1"] = Field(default="halsted.live/1", alias="schema")
-    recording: str
-    participant: str | None
-    task: str | None
-    elapsed_s: float
-    measurements: dict[str, Measurement]
-    warnings: list[str]

@@ -77,7 +77,7 @@ def _devices(config: StationConfig) -> Iterator[Finding]:
 
 def _device(name: str, health: Health) -> Finding:
     if health.state != "streaming":
-        return Finding(name, "fault", health.problem or "It answers, but sends no samples.")
+        return Finding(name, "fault", health.problem or "It sends no samples.")
     sensors = f" from {', '.join(health.sensors)}" if list(health.sensors) != [name] else ""
     battery = f", battery {health.battery_percent}%" if health.battery_percent is not None else ""
     return Finding(name, "ok", f"Streaming{sensors}{battery}.")

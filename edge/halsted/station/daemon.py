@@ -12,7 +12,7 @@ from halsted.station.station import Station
 
 
 @contextmanager
-def running_station(config: StationConfig, *, answer_requests: bool) -> Iterator[Station]:
+def running_station(config: StationConfig, *, daemon: bool) -> Iterator[Station]:
     """On the way out it stops any recording, scores it, and gives the broker a moment to take the result."""
     broker = Broker(config.mqtt, config.name) if config.mqtt else None
     with ExitStack() as stack:
@@ -22,11 +22,11 @@ def running_station(config: StationConfig, *, answer_requests: bool) -> Iterator
             stack.callback(broker.close)
             stack.callback(courier.close)
             _Announcer(station, broker, courier)
-            if answer_requests:
+            if daemon:
                 Remote(station, broker)
             broker.open()
         stack.callback(station.close)
-        station.open()
+        station.open(resume=daemon)
         yield station
 
 

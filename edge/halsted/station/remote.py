@@ -6,21 +6,24 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from paho.mqtt.client import MQTTMessage
 from pydantic import Field, ValidationError
 
 from halsted.errors import HalstedError, InputError
+from halsted.recording.marks import StoredMark
+from halsted.scoring.live import Step
 from halsted.settings import Settings, explain
 from halsted.station.broker import Broker
+from halsted.station.guide import STEPS
 from halsted.station.station import Station
 from halsted.tasks import task_named
 from halsted.trial import Hand
 
 log = logging.getLogger(__name__)
 
-MAX_REQUEST_BYTES = 4096
+MAX_REQUEST_BYTES = 65536
 MAX_WAITING = 16
 REMEMBERED = 256
 
@@ -36,6 +39,20 @@ class StartRequest(Request):
     seconds: float | None = Field(None, gt=0)
 
 
+class MarkRequest(Request):
+    kind: Literal["surgeon", "side", "tip", "in_use"]
+    value: str | None = ""
+
+
+class CalibrateRequest(Request):
+    steps: tuple[Step, ...] = Field(STEPS, max_length=len(STEPS))
+
+
+class RescoreRequest(Request):
+    recording: str
+    marks: list[StoredMark] | None = None
+
+
 class Remote:
     def __init__(self, station: Station, broker: Broker) -> None:
         self._station = station
@@ -44,6 +61,9 @@ class Remote:
             "start": self._start,
             "stop": self._stop,
             "wake": self._wake,
+            "mark": self._mark,
+            "calibrate": self._calibrate,
+            "rescore": self._rescore,
         }
         self._answers: dict[tuple[str, str], dict[str, Any]] = {}
         self._requests: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
@@ -99,6 +119,21 @@ class Remote:
     def _wake(self, payload: bytes) -> dict[str, Any]:
         Request.model_validate_json(payload)
         self._station.wake()
+        return {}
+
+    def _mark(self, payload: bytes) -> dict[str, Any]:
+        request = MarkRequest.model_validate_json(payload)
+        self._station.mark(request.kind, request.value)
+        return {}
+
+    def _calibrate(self, payload: bytes) -> dict[str, Any]:
+        self._station.calibrate(CalibrateRequest.model_validate_json(payload).steps)
+        return {}
+
+    def _rescore(self, payload: bytes) -> dict[str, Any]:
+        request = RescoreRequest.model_validate_json(payload)
+        marks = None if request.marks is None else [mark.until() for mark in request.marks]
+        self._station.rescore(request.recording, marks)
         return {}
 
 

@@ -1,7 +1,7 @@
 """All of a station's devices, each under its own supervisor."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from halsted.devices.aurora import driver as aurora_driver
@@ -9,6 +9,7 @@ from halsted.devices.feed import Feed, Health
 from halsted.devices.supervisor import Supervisor
 from halsted.devices.wax9 import driver as wax9_driver
 from halsted.raw import Link, Rows
+from halsted.recording.manifest import Sensor
 from halsted.station.camera.driver import Camera
 from halsted.station.config import StationConfig
 
@@ -23,10 +24,22 @@ class Rig:
             settings.name: partial(wax9_driver.stream, settings) for settings in config.wax9
         }
         self._on_battery = set(drivers)
+        self._tracker = [config.aurora.name] if config.aurora else []
         if config.aurora:
             drivers[config.aurora.name] = partial(aurora_driver.stream, config.aurora)
         drivers |= {name: camera.stream for name, camera in self.cameras.items()}
         self._devices = {name: Supervisor(name, driver, on_rows) for name, driver in drivers.items()}
+
+    @property
+    def ready(self) -> bool:
+        """Whether every device has either failed or connected, and every camera can analyse its frames."""
+        health = self.health()
+        running = (camera for name, camera in self.cameras.items() if health[name].state == "streaming")
+        connecting = any(device.state == "connecting" for device in health.values())
+        return not connecting and all(camera.vision_ready.is_set() for camera in running)
+
+    def devices_for(self, sensors: Mapping[str, Sensor]) -> list[str]:
+        return [source for source in sensors if source in self._devices] + self._tracker
 
     def wake(self, names: Collection[str] | None = None) -> None:
         for name in self._devices if names is None else names:
@@ -45,6 +58,18 @@ class Rig:
 
     def health(self) -> dict[str, Health]:
         return {name: device.health() for name, device in self._devices.items()}
+
+    def troubles(self, names: Collection[str]) -> list[str]:
+        found = []
+        for name, health in self.health().items():
+            if name in names:
+                quiet = f"It is {health.state}." if health.state != "streaming" else None
+                found += [f"{name}: {text}" for text in (health.problem or quiet, *health.warnings) if text]
+        return found
+
+    def beep(self, times: int) -> None:
+        for name in self._tracker if times else ():
+            self._devices[name].beep(times)
 
     def close(self) -> None:
         for device in self._devices.values():

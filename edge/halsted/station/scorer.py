@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from halsted.errors import HalstedError
-from halsted.scoring.result import Live, Result
+from halsted.scoring.live import Glance, Live
+from halsted.scoring.result import Result
 from halsted.station.child import Child
 
 log = logging.getLogger(__name__)
@@ -58,10 +59,10 @@ class Scorer:
         self._owed.add(recording)
         self._jobs.put(lambda: self._score(recording))
 
-    def watch(self, recording: Path) -> None:
+    def watch(self, glance: Callable[[], Glance]) -> None:
         """Asks for the running values, unless there is other work waiting."""
         if self._jobs.empty():
-            self._jobs.put(lambda: self._watch(recording))
+            self._jobs.put(lambda: self._watch(glance))
 
     def close(self) -> None:
         """What is not scored by then is scored at the next start."""
@@ -89,10 +90,9 @@ class Scorer:
                 log.warning(problem)
             self.ready.set()
 
-    def _watch(self, recording: Path) -> None:
+    def _watch(self, glance: Callable[[], Glance]) -> None:
         self._warm()
-        if live := self._ask("watch", recording, LIVE_WITHIN_S):
-            self._on_live(live)
+        self._on_live(self._ask("watch", glance(), LIVE_WITHIN_S))
 
     def _score(self, recording: Path) -> None:
         results, failure = [], None

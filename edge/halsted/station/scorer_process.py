@@ -2,29 +2,26 @@
 
 import contextlib
 import os
-import time
+import signal
 import traceback
-from collections import deque
 from pathlib import Path
 
 from halsted.errors import HalstedError, InputError
-from halsted.recording.manifest import MANIFEST, SENSORS, read_manifest
-from halsted.recording.read import load, load_tail
+from halsted.recording.manifest import MANIFEST
+from halsted.recording.read import load
 from halsted.scoring.bundle import Bundle, read_bundle
-from halsted.scoring.result import Live, Result
-from halsted.scoring.score import NO_MODEL, running_values, score
+from halsted.scoring.result import Result
+from halsted.scoring.score import NO_MODEL, score
 from halsted.scoring.warm import warm_up
+from halsted.scoring.watch import Watcher
 from halsted.station.child import parent_channel
-
-LIVE_WINDOW_S = 180  # all of a bench trial, and a bounded part of an operation
 
 
 class Jobs:
     def __init__(self) -> None:
         self._bundles: dict[str, Bundle] = {}
         self._problems: dict[str, str] = {}
-        self._watched: Path | None = None
-        self._sizes: deque[int] = deque()
+        self.watch = Watcher().glance
 
     def warm(self, models: dict[str, Path]) -> list[str]:
         for task, path in models.items():
@@ -42,16 +39,11 @@ class Jobs:
         task = trial.task or ""
         return score(trial, self._bundles.get(task), self._problems.get(task, NO_MODEL))
 
-    def watch(self, recording: Path) -> Live:
-        if recording != self._watched:
-            self._watched, self._sizes = recording, deque([0], LIVE_WINDOW_S)
-        # Called once a second, so the oldest size is where the file ended a window ago.
-        self._sizes.append((recording / SENSORS).stat().st_size)
-        elapsed_s = (time.monotonic_ns() - read_manifest(recording).start_host_ns) / 1e9
-        return running_values(load_tail(recording, self._sizes[0]), elapsed_s)
-
 
 def main() -> None:
+    signal.signal(
+        signal.SIGTERM, signal.SIG_IGN
+    )  # systemd sends it to all, and the last result is still owed
     os.nice(5)  # recording outranks scoring
     channel, jobs = parent_channel(), Jobs()
     with contextlib.suppress(EOFError, ConnectionError):

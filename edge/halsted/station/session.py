@@ -1,17 +1,28 @@
 """One recording, from its first sample to its closed files."""
 
 import ctypes
+import math
+import threading
 import time
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from halsted.durable import make_folder
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import SENSORS, Manifest
+from halsted.recording.marks import read_marks, write_marks
 from halsted.recording.rows import RowWriter
+from halsted.scoring.live import Glance, Live, Step
 from halsted.station.camera.driver import Camera
+from halsted.station.guide import Guide
+from halsted.trial import Mark
 
 _TIME_ERROR = 5  # what adjtimex(2) returns while nothing keeps the wall clock right
+_BENCH_WINDOW_S = 180.0  # running values cover all of a usual trial, and a bounded part of a long one
+_OPERATION_WINDOW_S = 20.0
 
 
 def wall_clock() -> tuple[str, bool]:
@@ -21,6 +32,8 @@ def wall_clock() -> tuple[str, bool]:
 
 
 class Session:
+    """Writes the last of the manifest's pieces."""
+
     def __init__(
         self,
         folder: Path,
@@ -29,26 +42,40 @@ class Session:
         *,
         store_video: bool,
         limit_s: float | None,
+        is_operation: bool,
     ) -> None:
         self.folder = folder
         self.manifest = manifest
-        self.limit_s = limit_s
+        self.limit_s = limit_s or math.inf
+        self.is_operation = is_operation
+        self.guide: Guide | None = None
         self._cameras = [camera for name, camera in cameras.items() if name in manifest.sensors]
         self._dropped = 0
+        self._marks = [mark.until() for mark in read_marks(folder).marks]
+        self._marking = threading.RLock()
+        self._sizes = deque([(0.0, 1)])  # of the file, by time
         manifest.save(folder)
-        self._writer = RowWriter(folder / SENSORS)
+        piece, self._offset_ns = manifest.pieces(folder)[-1]
+        make_folder(piece)
+        self._writer = RowWriter(piece / SENSORS)
         for camera in self._cameras:
-            camera.begin(folder, store_video)
-        # The saved start is a few syncs earlier. It stands only if the station dies before the stop.
-        manifest.start_host_ns = time.monotonic_ns()
+            camera.begin(piece, store_video)
 
     @property
     def elapsed_s(self) -> float:
-        return (time.monotonic_ns() - self.manifest.start_host_ns) / 1e9
+        return (time.monotonic_ns() + self._offset_ns - self.manifest.start_host_ns) / 1e9
 
     @property
     def problem(self) -> str | None:
         return self._writer.problem
+
+    @property
+    def guiding(self) -> bool:
+        return bool(self.guide and self.guide.steps)
+
+    @property
+    def open_marks(self) -> dict[str, str]:
+        return {mark.kind: mark.value for mark in self._marks if mark.end_s == math.inf}
 
     def write(self, link: Link, rows: Rows) -> None:
         # Every tracked tool is kept, even one plugged in late or given no role.
@@ -56,8 +83,44 @@ class Session:
         if wanted and not self._writer.write(link, rows) and self.manifest.stop_host_ns is None:
             self._dropped += len(rows)
 
+    def mark(self, kind: str, value: str | None) -> None:
+        """Ends the open mark of that kind now, and unless the value is None, opens another."""
+        with self._marking:
+            now_s = self.elapsed_s
+            ended = [
+                replace(m, end_s=now_s) if (m.kind, m.end_s) == (kind, math.inf) else m for m in self._marks
+            ]
+            self._store([*ended, *([] if value is None else [Mark(kind, now_s, math.inf, value)])])
+
+    def calibrate(self, steps: Sequence[Step]) -> None:
+        with self._marking:
+            self.guide = Guide(steps, self.elapsed_s)
+
+    def glance(self) -> Glance:
+        """What to ask the scoring process for the running values. It may wait for the disk."""
+        guide = self.guide if self.guiding else None
+        if guide:
+            self._writer.flush()  # a surgeon is waiting for the beep
+        now_s, window_s = self.elapsed_s, _OPERATION_WINDOW_S if self.is_operation else _BENCH_WINDOW_S
+        self._sizes.append((now_s, self._writer.stored_bytes))
+        while len(self._sizes) > 1 and self._sizes[1][0] < now_s - window_s:
+            self._sizes.popleft()
+        step, since_s = (guide.steps[0], guide.since_s) if guide and guide.steps else (None, 0.0)
+        return Glance(self.folder, self._sizes[0][1], now_s, step, since_s)
+
+    def follow(self, live: Live) -> int:
+        """Moves the calibration on, and returns how often to beep."""
+        with self._marking:
+            if not self.guide:
+                return 0
+            mark, beeps = self.guide.follow(live.guidance, self.elapsed_s) if live.guidance else (None, 0)
+            if mark:
+                self._store([*self._marks, mark])
+            live.warnings += [self.guide.refusal] if self.guide.refusal else []
+            return beeps
+
     def close(self) -> None:
-        self.manifest.stop_host_ns = time.monotonic_ns()
+        self.manifest.stop_host_ns = time.monotonic_ns() + self._offset_ns
         notes = self.manifest.notes
         for camera in self._cameras:
             notes += camera.end()
@@ -67,3 +130,7 @@ class Session:
         if self._writer.problem:
             notes.append(self._writer.problem)
         self.manifest.save(self.folder)
+
+    def _store(self, marks: list[Mark]) -> None:
+        write_marks(self.folder, marks)
+        self._marks = marks

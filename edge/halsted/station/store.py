@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from halsted.durable import make_folder, write_file
 from halsted.errors import HalstedError, InputError
+from halsted.names import checked_name
 from halsted.settings import explain
 
 
@@ -45,6 +46,11 @@ class Store:
         folder = self.recordings / f"{number:06d}-{uid[:8]}"
         make_folder(folder)
         return folder
+
+    def recording_named(self, name: str) -> Path:
+        if not (self.recordings / checked_name(name)).is_dir():
+            raise InputError(f"There is no recording {name}.")
+        return self.recordings / name
 
     def owe_result(self, recording: Path) -> None:
         """Noted before the first sample, so that a recording cut short by a crash is still scored."""

@@ -19,6 +19,7 @@ class Sensor:
             raise InputError("An emulated Aurora tool needs at least one pose.")
         self.status_bits = 0  # added to the port status
         self.metal = 0.0  # added to the indicator
+        self.zero_ns = 0  # when the loop starts
         self._loop_ns = round(stream.duration_s * 1e9)
         self._row_ns = np.rint((stream.time_s - stream.time_s[0]) * 1e9).astype(np.int64)
         no_rotation = np.isnan(stream.quaternion).all(axis=1, keepdims=True)
@@ -33,7 +34,7 @@ class Sensor:
 
     def pose(self, acquired_ns: int) -> list[float] | None:
         """Quaternion, position and indicator; None where the sensor is missing."""
-        row = self._row_ns.searchsorted(acquired_ns % self._loop_ns, side="right") - 1
+        row = self._row_ns.searchsorted((acquired_ns - self.zero_ns) % self._loop_ns, side="right") - 1
         pose: list[float] = self._poses[row].tolist()
         return pose if self._visible[row] else None
 

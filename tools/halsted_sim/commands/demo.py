@@ -15,9 +15,14 @@ def add_skill(parser: argparse.ArgumentParser) -> None:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", choices=["suturing", "knot-tying"], default="suturing")
+    parser.add_argument("--task", choices=["suturing", "knot-tying", "septoplasty"], default="suturing")
     parser.add_argument("--once", action="store_true", help="stop after one trial")
-    parser.add_argument("--seconds", type=seconds, default=10, help="of each trial; default 10")
+    parser.add_argument(
+        "--seconds",
+        type=seconds,
+        default=10,
+        help="of each trial; default 10, and at least 48 for a septoplasty",
+    )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="keep the recordings here")
     add_skill(parser)
 
@@ -25,8 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report | None:
     from halsted_sim.demo import running_demo
 
-    with running_demo(args.task, SKILLS[args.skill], args.seconds, args.data_dir) as next_result:
+    with running_demo(args.task, SKILLS[args.skill], args.seconds, args.data_dir) as next_results:
         while not args.once:
-            report = received_report([next_result()])
+            report = received_report(next_results())
             print(json.dumps(report.data) if args.json else f"{report.text}\n", flush=True)
-        return received_report([next_result()])
+        return received_report(next_results())

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("halsted.simulate")
 
 LOOP_S = 30
+OPERATION_S = 120
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,9 +45,8 @@ def run(args: argparse.Namespace) -> None:
     from halsted.formats.files import read_file
     from halsted.tasks import find_task
     from halsted.trial import AccelStream, PoseStream, VideoStream
-    from halsted_sim.bench import check_free, running_bench, stage
+    from halsted_sim.bench import check_free, running_bench, stage_task
     from halsted_sim.broker import HOST, start_broker
-    from halsted_sim.trainee import TASKS, Performance
 
     def streams(path: Path | None, kind: "type[S]") -> "list[S]":
         if path is None:
@@ -61,8 +61,15 @@ def run(args: argparse.Namespace) -> None:
     poses = streams(args.poses, PoseStream)
     streams(args.video, VideoStream)  # refused now, and not later by the station
     check_free(args.dir)
-    performance = Performance(task.name if task.name in TASKS else TASKS[0], SKILLS[args.skill], LOOP_S)
-    scene = stage(performance, args.dir, accel, poses, args.video)
+    scene = stage_task(
+        task.name,
+        SKILLS[args.skill],
+        OPERATION_S if task.is_operation else LOOP_S,
+        args.dir,
+        accel,
+        poses,
+        args.video,
+    )
 
     stop = Stop()
     mqtt = args.broker or {"host": HOST, "port": start_broker(), "protocol": "3.1.1"}

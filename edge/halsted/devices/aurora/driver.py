@@ -122,6 +122,9 @@ class _Tracker:
                     counters[handle] = reading.counter
                     self._feed.deliver(link, np.array([(host_ns, *reading)], POSE_ROW))
                     self._alerts.watch(link.source, reading)
+            if beeps := self._feed.beeps:  # just after a frame, so that it costs none
+                self._feed.beeps = 0
+                self._connection.ask(f"BEEP:{beeps}")
             plugged_in = bool(frame.system_status & PLUGGED_IN_BITS)
             if not links or (plugged_in and heed_plug_flag):
                 return

@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 
+from halsted.features.septoplasty.case import Part
 from halsted.features.septoplasty.hull import Hull
-from halsted.features.septoplasty.poses import Sightings
+from halsted.features.septoplasty.poses import Flags, Sightings
 from halsted.features.septoplasty.registration import Registration, Tips, usable_head
-from halsted.features.septoplasty.segments import follow
+from halsted.features.septoplasty.segments import Segment, follow
 from halsted.features.septoplasty.setups import Setup
+from halsted.features.septoplasty.strokes import Strokes
 from halsted.features.septoplasty.usage import find_bouts
 from halsted.trial import PoseStream
 
@@ -20,10 +22,21 @@ class Tally:
     WINDOW_S = 15.0
 
     def __init__(self) -> None:
-        self.strokes = 0
+        self.starts_mm: list[tuple[float, float]] = []
         self.area_mm2 = 0.0
         self._counted_s = -math.inf
         self._hulls: dict[str, Hull] = defaultdict(Hull)
+
+    @classmethod
+    def of(cls, part: Part) -> "Tally":
+        """Carries on from what has been analysed so far."""
+        tally = cls()
+        tally._count(part.strokes, part.segments, slice(None))
+        return tally
+
+    @property
+    def strokes(self) -> int:
+        return len(self.starts_mm)
 
     def skip_to(self, at_s: float) -> None:
         """Leaves out what came before, such as another surgeon's turn or the circle round the nose."""
@@ -45,9 +58,11 @@ class Tally:
                 continue
             segments, strokes = follow(tool, setup, bout, paper=False, number=0)
             new = (strokes.start_s >= self._counted_s) & (strokes.end_s <= now_s - _SETTLING_S)
-            for (x, y, _), end_s in zip(
-                strokes.start_mm[new].tolist(), strokes.end_s[new].tolist(), strict=True
-            ):
-                self.strokes += 1
-                self.area_mm2 += self._hulls[segments[0].side].add(x, y)
-                self._counted_s = end_s
+            self._count(strokes, segments, new)
+
+    def _count(self, strokes: Strokes, segments: list[Segment], which: Flags | slice) -> None:
+        columns = strokes.start_mm[which], strokes.end_s[which], strokes.segment[which]
+        for (x, y, _), end_s, segment in zip(*(column.tolist() for column in columns), strict=True):
+            self.starts_mm.append((x, y))
+            self.area_mm2 += self._hulls[segments[segment].side].add(x, y)
+            self._counted_s = end_s

@@ -17,7 +17,7 @@ RATE_HZ = 40.0  # of every grid, whatever the tracker's rate, so that one model 
 TOOL_BRIDGE_S = 0.16  # half of a quick stroke; a longer loss is a gap
 HEAD_BRIDGE_S = 0.5
 
-_WILD_MM = 2.5
+_WILD_MM = 4.0  # beyond the reach of noise; a smaller spike is smoothed to far less than a stroke
 _WILD_CHORD = math.radians(1.5) / 2  # between the quaternions of rotations 1.5 degrees apart
 
 

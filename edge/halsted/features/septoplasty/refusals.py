@@ -15,5 +15,9 @@ class NoRegistration(Unscorable):
     """The nose was not circled, or not well enough."""
 
 
+class PoorCircle(NoRegistration):
+    """The tip did go round, but in the wrong shape."""
+
+
 class OutOfRange(Unscorable):
     """The tracker missed most of the tool's work."""

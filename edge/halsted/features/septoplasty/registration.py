@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halsted.features.septoplasty.poses import HEAD_BRIDGE_S, RATE_HZ, TOOL_BRIDGE_S, Flags, Sightings
-from halsted.features.septoplasty.refusals import NoCalibration, NoRegistration
+from halsted.features.septoplasty.refusals import NoCalibration, NoRegistration, PoorCircle
 from halsted.features.septoplasty.rigid import Pose, from_matrix, length, rotate, unit
 from halsted.features.septoplasty.strokes import smooth
 from halsted.trial import Floats, PoseStream
@@ -122,7 +122,7 @@ def _check_shape(length_mm: float, width_mm: float, depth_mm: float) -> None:
         problem = "does not lie flat on the face"
     else:
         return
-    raise NoRegistration(f"The circle {problem}. {_AGAIN}")
+    raise PoorCircle(f"The circle {problem}. {_AGAIN}")
 
 
 def _loop(path_mm: Floats) -> Floats:

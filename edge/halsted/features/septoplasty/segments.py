@@ -57,6 +57,8 @@ def follow(
     world = Pose(sensor.place(setup.tips[bout.tip]), sensor.quaternion)
     frames, tracked = setup.registration.frames(setup.head, grid_s)
     septal = frames.inverse() @ world
+    if setup.head and tracked.any():
+        _mend(septal.position_mm, tool.seen(grid_s, 0) & setup.head.seen(grid_s, 0))
     smooth_mm = smooth(septal.position_mm, RATE_HZ)
     side = bout.side or _side(smooth_mm, rotate(septal.quaternion, pointing), tracked)
     if not tracked.all():
@@ -75,6 +77,12 @@ def follow(
     place, last_place = np.searchsorted(spans.ravel(), ends + np.array([-1, 1]), "right").T
     whole = (place == last_place) & (place % 2 == 1)
     return segments, Strokes.of(grid_s, smooth_mm, ends[whole], number + place[whole] // 2)
+
+
+def _mend(tip_mm: Floats, paired: Flags) -> None:
+    """Bridges single lost frames in the head's frame, since the world's leaves a trace of its motion."""
+    lost = 1 + np.flatnonzero(paired[:-2] & ~paired[1:-1] & paired[2:])
+    tip_mm[lost] = (tip_mm[lost - 1] + tip_mm[lost + 1]) / 2
 
 
 def _side(smooth_mm: Floats, direction: Floats, tracked: Flags) -> str:

@@ -21,7 +21,7 @@ from halsted.features.septoplasty.rigid import length
 from halsted.trial import Floats, Mark, PoseStream
 
 TIPS = ("1", "2")
-_SAME_TIP_MM = 20.0
+SAME_TIP_MM = 20.0
 
 Value = TypeVar("Value")
 History = list[tuple[float, Value]]  # each value with the time it was measured, in order
@@ -92,7 +92,7 @@ def _calibrations(
         try:
             fit = pivot(cottle.position_mm[rows], cottle.quaternion[rows], dof=dof)
             others_mm = [tip for name, tip in _tips_at(tips, mark.start_s).items() if name != mark.value]
-            if any(length(fit.tip_mm - other_mm) < _SAME_TIP_MM for other_mm in others_mm):
+            if any(length(fit.tip_mm - other_mm) < SAME_TIP_MM for other_mm in others_mm):
                 raise NoCalibration("It is the same end of the tool as the other tip. Turn the tool round.")
             tips.setdefault(mark.value, []).append((mark.start_s, fit.tip_mm))
         except NoCalibration as error:

@@ -1,0 +1,69 @@
+"""What people add to a recording: marks on its time line, and tool tips that were calibrated elsewhere."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+
+from halsted.durable import write_file
+from halsted.errors import InputError
+from halsted.settings import explain
+from halsted.trial import Mark, Tip
+from halsted.versions import check_format
+
+MARKS = "marks.json"
+
+
+class StoredMark(BaseModel):
+    kind: str
+    start_s: FiniteFloat
+    end_s: FiniteFloat | None = None  # None lasts to the end of the recording
+    value: str = ""
+
+    @classmethod
+    def of(cls, mark: Mark) -> "StoredMark":
+        return cls.model_validate(vars(mark) | {"end_s": None if mark.end_s == math.inf else mark.end_s})
+
+    def until(self, end_s: float = math.inf) -> Mark:
+        return Mark(
+            self.kind,
+            self.start_s,
+            max(self.start_s, end_s) if self.end_s is None else self.end_s,
+            self.value,
+        )
+
+
+class Marks(BaseModel):
+    format: Literal[1] = 1
+    marks: Annotated[list[StoredMark], Field(max_length=100_000)] = []
+    tips_mm: dict[str, Tip] = {}
+
+    def save(self, folder: Path) -> None:
+        write_file(folder / MARKS, self.model_dump_json(indent=1).encode())
+
+
+def read_marks(folder: Path) -> Marks:
+    if not (folder / MARKS).exists():
+        return Marks()
+    content = (folder / MARKS).read_bytes()
+    try:
+        check_format(content, 1, MARKS)
+        return Marks.model_validate_json(content)
+    except ValidationError as error:
+        raise InputError(
+            f"{MARKS} is damaged ({explain(error)}). Delete it, and mark the recording again."
+        ) from None
+
+
+def write_marks(folder: Path, marks: Iterable[Mark]) -> None:
+    """Replaces all of the recording's marks."""
+    in_order = [StoredMark.of(mark) for mark in sorted(marks, key=lambda mark: mark.start_s)]
+    Marks(marks=in_order, tips_mm=read_marks(folder).tips_mm).save(folder)
+
+
+def write_tip(folder: Path, name: str, tip_mm: Tip) -> None:
+    stored = read_marks(folder)
+    stored.tips_mm[name] = tip_mm
+    stored.save(folder)
