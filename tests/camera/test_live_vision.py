@@ -23,6 +23,8 @@ from halsted.station.camera.live_vision import Job, LiveVision
 from halsted.station.camera.messages import Finished, VisionState
 from waiting import wait_for
 
+pytestmark = pytest.mark.usefixtures("patient")
+
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):

@@ -34,8 +34,7 @@ def sensor_numbers(trial, name="camera", rate_hz=30):
     return numbers
 
 
-def test_a_pi_5_records_twice_with_sensor_times_padded_rows_and_gaps(tmp_path, plug_in, monkeypatch):
-    monkeypatch.setattr("halsted.station.camera.take.VISION_ENDS_WITHIN_S", 60)
+def test_a_pi_5_records_twice_with_sensor_times_padded_rows_and_gaps(tmp_path, plug_in, patient):
     plug_in(lose_every=7)
     with Filming(width=480, height=360, mains_hz=60) as filming:
         filming.wait_ready()
@@ -49,7 +48,7 @@ def test_a_pi_5_records_twice_with_sensor_times_padded_rows_and_gaps(tmp_path, p
         assert (stream.width, stream.height, stream.rate_hz) == (480, 360, 1e6 / picamera.period_us(30))
         vision = stream.vision()
         assert vision.complete
-        # The small stream's padding is white, and would brighten the picture.
+        # The small stream's padding is white: any of it would brighten the picture.
         greys = [(card.draw(n % card.NUMBERS, 320, 240).mean() - 16) * 255 / 219 for n in numbers]
         assert np.median(vision.stats["brightness"]) == pytest.approx(np.median(greys), abs=15)
     configuration = json.loads((tmp_path / "configuration0.json").read_text())

@@ -1,6 +1,7 @@
 """The station's handle on a camera's process. Nothing here waits without a limit."""
 
 import os
+import select
 import socket
 import struct
 import subprocess
@@ -32,6 +33,8 @@ class Child:
                 process_group=0,  # out of Ctrl-C's reach
             )
             self._connection: Connection[Command, Report] = Connection(ours.detach())
+        self._readable = select.poll()  # Connection.poll would build one of these for every frame
+        self._readable.register(self._connection, select.POLLIN)
 
     def send(self, command: Command) -> None:
         with suppress(OSError):  # `receive` reports a process that has gone
@@ -39,7 +42,7 @@ class Child:
 
     def receive(self, timeout_s: float) -> Report | None:
         try:
-            return self._connection.recv() if self._connection.poll(timeout_s) else None
+            return self._connection.recv() if self._readable.poll(1000 * timeout_s) else None
         except (EOFError, OSError):
             raise DeviceError(f"The process of camera '{self._name}' died. The log may say why.") from None
 

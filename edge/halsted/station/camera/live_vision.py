@@ -17,6 +17,7 @@ from halsted.station.camera.messages import Analysed, Finished, Report, VisionSt
 
 MAX_WAITING_FRAMES = 600  # 46 MB; enough for a recording that starts while a Pi is still loading numba
 _BEHIND = "Video analysis is not keeping up. It can be done afterwards only if the video is stored."
+_GATHER_S = 0.2  # frames analysed back to back find the processor's caches warm, which saves a tenth
 _REPORT_EVERY_FRAMES = 30
 _RECENT_STATS = round(2 * LASTING_S * RATE_HZ)
 
@@ -38,6 +39,7 @@ class LiveVision:
         self._scaler = Scaler(*analysis_size(source.width, source.height))
         self._send = send
         self._waiting: queue.SimpleQueue[tuple[Job, int, Grey | None]] = queue.SimpleQueue()
+        self._ending = threading.Event()
         self._broken = False
         threading.Thread(target=self._run, name="vision", daemon=True).start()
 
@@ -52,6 +54,7 @@ class LiveVision:
     def finish(self, job: Job) -> None:
         if job.complete and not self._broken:
             self._waiting.put((job, 0, None))
+            self._ending.set()
         else:  # it will all be done again, so the frames that are waiting are not worth the time
             job.finished = True
             self._send(Finished(job.take, complete=False))
@@ -69,8 +72,11 @@ class LiveVision:
 
         warm_up()
         self._send(VisionState(None))
-        current = None
+        current: Job | None = None
         while True:
+            if current and not current.finished and self._waiting.empty():
+                self._ending.wait(_GATHER_S)
+                self._ending.clear()
             job, time_ns, grey = self._waiting.get()
             if job.finished:
                 continue
