@@ -14,7 +14,7 @@ from halsted.trial import Mark, PoseStream, Trial
 from halsted_sim.septoplasty import Operation, Surgeon, simulate
 from halsted_sim.septoplasty.judging import plane_errors, stroke_counts
 
-SEEDS = range(7000, 7040)
+SEEDS = range(12_000, 12_040)
 LONG_S = 3 * 3600
 
 
@@ -54,7 +54,7 @@ def largest_change_percent(first: Operation, second: Operation) -> float:
 
 
 def invariance(targets: Targets) -> None:
-    cases = [operation(seed) for seed in SEEDS[:8]]
+    cases = [operation(seed) for seed in SEEDS[:20]]
     moved = [
         largest_change_percent(each, replace(each, generator_turn_deg=(170, 0, -40), nose_mm=(60, 50, -200)))
         for each in cases

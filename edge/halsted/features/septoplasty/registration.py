@@ -27,6 +27,9 @@ _LEAST_ROUNDNESS = 0.5  # area over that of a true circle with the same perimete
 _LENGTH_MM = (30.0, 100.0)
 _LEAST_ELONGATION = 1.15
 _MOST_DEPTH_SHARE = 0.6  # of the width
+_LEAST_FACING = 0.3  # the sine of the tool's angle to the circle's plane
+_SEPTUM_MM, _SEPTUM_REACH_MM = np.array([25.0, 0, 0]), 45.0
+_CLEARLY_MORE = 1.25
 _AGAIN = "Trace the outline of the nose once more, with the tip on the skin, and end where you began."
 
 
@@ -51,7 +54,8 @@ def register(
 ) -> Registration:
     """The span may include the way to the nose and back. A poor circle raises `NoRegistration`.
 
-    Of two tips, the one nearer the head sensor drew it; without that sensor, the first whose circle fits.
+    Of two tips, the one nearer the head sensor drew it. Without that sensor both may have drawn a fair
+    circle. Then it is the first of `tips`, unless the tool clearly did its work inside the other's.
     """
     if not tips:
         raise NoCalibration("Calibrate a tip before circling the nose with it.")
@@ -64,20 +68,32 @@ def register(
     if tool.seen(grid_s, TOOL_BRIDGE_S).mean() < _SEEN_SHARE:
         raise NoRegistration(f"The tracker kept losing the tool during the circle. {_AGAIN}")
 
-    poses, names, head_at = tool.regular(grid_s), sorted(tips), None
+    poses, names, head_at = tool.regular(grid_s), list(tips), None
     sighted = usable_head(head, start_s, end_s)
     if sighted and sighted.seen(grid_s, HEAD_BRIDGE_S).mean() >= _SEEN_SHARE:
         heads = sighted.regular(grid_s)
         poses = heads.inverse() @ poses
         head_at = Pose(heads.position_mm.mean(axis=0), unit(heads.quaternion.mean(axis=0)))
         names = [min(names, key=lambda name: float(np.median(length(poses.place(tips[name])))))]
-    refusals = []
+    circles, refusals = [], []
     for name in names:
         try:
-            return _from_circle(poses, tips, name, head_at)
+            circles.append(_from_circle(poses, tips, name, head_at))
         except NoRegistration as refusal:
             refusals.append(refusal)
-    raise refusals[0]
+    if not circles:
+        raise refusals[0]
+    if len(circles) == 1:
+        return circles[0]
+    first_s, second_s = (_time_in_nose_s(cottle, tips, circle) for circle in circles)
+    return circles[second_s > _CLEARLY_MORE * first_s + end_s - start_s]
+
+
+def _time_in_nose_s(cottle: PoseStream, tips: Tips, circle: Registration) -> float:
+    each_second = slice(None, None, max(1, round(cottle.rate_hz)))
+    poses = circle.in_world.inverse() @ Pose(cottle.position_mm[each_second], cottle.quaternion[each_second])
+    near = [length(poses.place(tip_mm) - _SEPTUM_MM) < _SEPTUM_REACH_MM for tip_mm in tips.values()]
+    return float(np.any(near, axis=0).sum())
 
 
 def usable_head(head: PoseStream | None, start_s: float, end_s: float) -> Sightings | None:
@@ -101,6 +117,8 @@ def _from_circle(poses: Pose, tips: Tips, name: str, head_at: Pose | None) -> Re
 
     inward, across, along = axes.T
     pointing = rotate(poses.quaternion, shaft(tips, name)).mean(axis=0)
+    if abs(pointing @ inward) < _LEAST_FACING:  # as in a loop made on the way to the nose, or inside it
+        raise PoorCircle(f"The circle does not lie on the face. {_AGAIN}")
     inward = inward * np.copysign(1, pointing @ inward)
     if head_at:
         to_brow = -centre_mm @ along  # the head sensor is on the forehead

@@ -54,9 +54,10 @@ def find_setups(
     for mark in (mark for mark in marks if mark.kind == "registration"):
         middle_s = (mark.start_s + mark.end_s) / 2
         marked = [m.value for m in marks if m.kind == "tip" and m.start_s <= middle_s < m.end_s]
-        drawing = {
-            name: tip for name, tip in _tips_at(tips, mark.start_s).items() if marked[-1:] in ([], [name])
-        }
+        known = _tips_at(tips, mark.start_s)
+        # The tip that was calibrated last is the one already pointing at the patient.
+        latest_first = sorted(known, key=lambda name: -tips[name][0][0])
+        drawing = {name: known[name] for name in latest_first if marked[-1:] in ([], [name])}
         try:
             circles.append((mark.start_s, register(cottle, head, drawing, mark.start_s, mark.end_s)))
         except NoRegistration as error:
