@@ -3,6 +3,8 @@
 The response is interpolated only around grid points that might be next to a maximum.
 """
 
+from typing import Any
+
 import numpy as np
 
 from halsted.features.vision.filters import Plane, slot
@@ -11,7 +13,7 @@ from halsted.features.vision.spec import BORDER
 
 _HALFWAY = (0.0145, -0.1055, 0.591, 0.591, -0.1055, 0.0145)  # midway between six samples; flat when smooth
 HALFWAY_RADIUS = len(_HALFWAY) - 1  # in frames
-_NEAR = 0.45  # the grid point next to a maximum has at least this share of any sample around it
+_NEAR = 0.75  # a cell that holds a maximum has at least this share of any neighbouring cell's mean
 
 
 @kernel
@@ -53,17 +55,18 @@ def find_peaks(
     for y in range(BORDER // 2, (level_height - BORDER + 1) // 2):
         for start in range(0, stride, LANES):
             at = (now * height + y) * stride + start
-            value = load(responses, at)
-            if not any_above(value, _NEAR * floor):
+            if not any_above(load(responses, at), floor / 2):
                 continue
-            rival = larger(value, floor)
-            for frame in (before, now, after):
-                centre = (frame * height + y) * stride + start
-                for offset in (-stride, -1, 0, 1, stride):
-                    rival = larger(rival, load(responses, centre + offset))
-            if not any_above(value, _NEAR * rival):
+            cell = _cell(responses, at, stride)
+            rival = larger(_cell(responses, at - 1, stride), _cell(responses, at + 1, stride))
+            rival = larger(rival, _cell(responses, at - stride, stride))
+            rival = larger(rival, _cell(responses, at + stride, stride))
+            rival = larger(rival, _cell(responses, (before * height + y) * stride + start, stride))
+            rival = larger(rival, _cell(responses, (after * height + y) * stride + start, stride))
+            bar = _NEAR * larger(rival, floor)
+            if not any_above(cell, bar):
                 continue
-            store(margins, 0, value - _NEAR * rival)
+            store(margins, 0, cell - bar)
             for x in range(max(start, BORDER // 2), min(start + LANES, (level_width - BORDER + 1) // 2)):
                 if margins[x - start] <= 0:
                     continue
@@ -81,6 +84,13 @@ def find_peaks(
                     found[count, 0], found[count, 1], found[count, 2] = fine[1, row, column], fine_y, fine_x
                     count += 1
     return count
+
+
+@inner
+def _cell(responses: Plane, at: int, stride: int) -> Any:
+    """Roughly the mean response over the 2 x 2 pixels of the level that start at each grid point."""
+    right, below = larger(load(responses, at + 1), 0), larger(load(responses, at + stride), 0)
+    return 0.5 * larger(load(responses, at), 0) + 0.25 * (right + below)
 
 
 @inner
