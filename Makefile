@@ -1,5 +1,5 @@
 BIN := .venv/bin
-TEST_PACKAGES := mosquitto dbus-daemon git
+TEST_PACKAGES := mosquitto dbus-daemon git openssl gcc libc6-dev
 
 .PHONY: setup demo test lint bench models lock
 setup: .venv/lab
@@ -33,4 +33,5 @@ lock: .venv/lab
 
 .venv/dev: .venv/lab
 	tools/setup.sh venv --group dev
+	tools/setup.sh venv --no-deps picamera2==0.3.38 # only its encoder is tested; the rest needs a Pi
 	touch $@

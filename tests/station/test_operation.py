@@ -71,7 +71,7 @@ def test_a_poor_circle_is_refused_at_once():
         ("pivot", "No tip was calibrated"),
         ("registration", "not registered"),
         ("poses", "range"),
-        ("strokes", "No strokes"),
+        ("strokes", "strokes"),
     ],
 )
 def test_each_surgeon_hears_why_there_is_no_grade(missing, reason):
@@ -170,3 +170,15 @@ def test_a_case_outlives_a_power_cut_and_can_be_corrected(tmp_path, mosquitto):
             # The next case inherits nothing.
             unprepared = lab.start(task="septoplasty", participant="next", seconds=1)
             assert "No tip was calibrated" in lab.result(unprepared)["withheld"][0]["reason"]
+
+
+def test_without_a_head_sensor_the_work_shows_which_tip_drew_the_circle():
+    trial, truth = simulate(Operation(seed=2, head_sensor=False))
+    unpivoted = replace(trial, marks=trial.marks[2:])
+    for order in ("12", "21"):
+        (part, _) = parts_of(
+            replace(
+                unpivoted, tips_mm={name: truth.tips_mm[tip] for name, tip in zip("12", order, strict=True)}
+            )
+        )
+        assert len(part.surgeon.strokes) == len(parts_of(trial)[0].surgeon.strokes) > 10

@@ -12,7 +12,7 @@ def write_mp4(video: VideoStream, path: Path) -> None:
     rate_hz = round(video.rate_hz)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(
-            "libx264", rate_hz, {"preset": "superfast", "crf": "20", "bf": "0", "g": "30"}
+            "libx264", rate_hz, {"preset": "ultrafast", "crf": "23", "bf": "0", "g": "30"}
         )
         stream.width, stream.height, stream.pix_fmt = video.width, video.height, "yuv420p"
         for index, frame in video.frames() if video.frames else ():

@@ -81,7 +81,7 @@ def _judge_circle(tool: PoseStream, head: PoseStream | None, pivots: Mapping[str
             outcomes.append(str(refusal))
         except NoRegistration:
             return Guidance(
-                step="nose", advice="Trace the outline of the nose with a tip, all the way round."
+                step="nose", advice="Trace the outline of the nose with the tip, all the way round."
             )
     if not any(outcomes):
         return Guidance(
