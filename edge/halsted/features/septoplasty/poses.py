@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from halsted.features.septoplasty.rigid import Pose, continuous, dot, length, unit
 from halsted.sync.resample import on_grid
-from halsted.trial import Floats, PoseStream
+from halsted.trial import GAP_PERIODS, Floats, PoseStream
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -50,12 +50,14 @@ class Sightings:
         return np.asarray(self.time_s[0] + np.arange(steps + 1) / RATE_HZ)
 
     def seen(self, at_s: Floats, bridge_s: float) -> Flags:
-        """Whether each time has a sighting, or lies between two that are at most `bridge_s` apart."""
+        """Whether each of these rising times has a sighting, or lies between two within `bridge_s`."""
         slack_s = 0.5 / self.stream.rate_hz
-        before = np.searchsorted(self.time_s, at_s + slack_s) - 1
-        after = np.searchsorted(self.time_s, at_s - slack_s)
-        apart_s = self.time_s.take(after, mode="clip") - self.time_s[before]
-        return np.asarray((before >= 0) & (after < len(self)) & (apart_s <= bridge_s))
+        first, end = np.searchsorted(self.time_s, at_s[[0, -1]])
+        time_s = self.time_s[max(first - 1, 0) : end + 1]
+        gaps = np.flatnonzero(np.diff(time_s) > max(bridge_s, GAP_PERIODS / self.stream.rate_hz))
+        starts_s, ends_s = time_s[np.append(0, gaps + 1)] - slack_s, time_s[np.append(gaps, -1)] + slack_s
+        run = np.searchsorted(starts_s, at_s) - 1
+        return np.asarray((run >= 0) & (at_s <= ends_s[run]))
 
     def latest(self, at_s: Floats) -> Pose:
         """The last pose up to each time, and the first pose before that."""
@@ -67,8 +69,12 @@ class Sightings:
         first, last = np.searchsorted(self.time_s, grid_s[[0, -1]])
         near = slice(max(first - 1, 0), last + 1)
         rows = self.rows[near]
-        values = np.hstack([self.stream.position_mm[rows], continuous(self.stream.quaternion[rows])])
-        values = on_grid(self.time_s[near], values, self.stream.rate_hz, grid_s, RATE_HZ)
+        position_mm, quaternion = (
+            a.take(rows, axis=0) for a in (self.stream.position_mm, self.stream.quaternion)
+        )
+        values = np.hstack([position_mm, continuous(quaternion)])
+        # Stored by columns, which is how all later arithmetic reads them.
+        values = np.asfortranarray(on_grid(self.time_s[near], values, self.stream.rate_hz, grid_s, RATE_HZ))
         return Pose(values[:, :3], unit(values[:, 3:]))
 
 

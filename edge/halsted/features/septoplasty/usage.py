@@ -35,7 +35,7 @@ def find_bouts(tool: Sightings, setup: Setup, marks: Sequence[Mark]) -> Iterator
     """A tool that is lost in the nose stays in use, and one that is lost on its way to the tray does not."""
     start_s = max(setup.start_s, float(tool.stream.time_s[0]))
     end_s = min(setup.end_s, float(tool.stream.time_s[-1]) + 1 / tool.stream.rate_hz)
-    if end_s <= start_s:
+    if end_s - start_s < _GLANCE_S:
         return
     # Glances fall between samples, so that rounding cannot decide which one they see.
     glance_s = np.arange(start_s + 0.001, end_s, _GLANCE_S)
@@ -101,5 +101,5 @@ def _look(tool: Sightings, setup: Setup, glance_s: Floats) -> tuple[Flags, Indic
 
 def _steadied(flags: Flags) -> Flags:
     """The majority of five glances."""
-    padded = flags.take(np.arange(-2, len(flags) + 2), mode="clip") if len(flags) else flags
+    padded = flags.take(np.arange(-2, len(flags) + 2), mode="clip")
     return np.asarray(sum(padded[k : k + len(flags)].astype(np.int8) for k in range(5)) >= 3)
