@@ -52,7 +52,7 @@ class Decoder:
         self._started = False
 
     def decode(self, data: bytes, pts: int) -> list[av.VideoFrame]:
-        self._started = self._started or _is_keyframe(data)
+        self._started = self._started or is_keyframe(data)
         if not self._started:
             return []
         packet = av.Packet(data)
@@ -70,6 +70,6 @@ class Decoder:
         return pictures
 
 
-def _is_keyframe(data: bytes) -> bool:
+def is_keyframe(data: bytes) -> bool:
     idr_slice = 5
     return any(unit and unit[0] & 0x1F == idr_slice for unit in data.split(b"\0\0\1")[1:])

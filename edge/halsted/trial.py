@@ -97,11 +97,13 @@ class VideoStream(Stream):
     height: int
     # Decodes on demand, giving (index into time_s, frame). None where no video is stored.
     frames: "Callable[[], Iterator[tuple[int, VideoFrame]]] | None" = None
+    # Reads on demand the stored H.264 that can be decoded, as (index into time_s, packet).
+    packets: Callable[[], Iterator[tuple[int, bytes]]] | None = None
     # Reads on demand what was found while recording. None where nothing is stored.
     vision: Callable[[], Vision | None] | None = None
 
     def since(self, start_s: float) -> Self:
-        rest, frames = super().since(start_s), self.frames
+        rest, frames = replace(super().since(start_s), packets=None), self.frames
         cut = len(self) - len(rest)
         return replace(rest, frames=frames and (lambda: ((i - cut, f) for i, f in frames() if i >= cut)))
 

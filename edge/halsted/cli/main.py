@@ -15,8 +15,8 @@ from types import ModuleType
 
 from halsted.errors import HalstedError
 
-_BUILT_IN = ("station", "record", "doctor", "calibrate", "inspect", "features", "score", "import")
-_LAB_PACKAGES = {"amqtt", "joblib", "sklearn", "skl2onnx"}
+_BUILT_IN = ("station", "record", "doctor", "calibrate", "inspect", "features", "score", "import", "export")
+_LAB_PACKAGES = {"amqtt", "joblib", "openpyxl", "sklearn", "skl2onnx"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -29,7 +29,9 @@ def combine(parts: Sequence[Trial], *, same_clock: bool) -> Trial:
             if streams.setdefault(name, stream) is not stream:
                 raise InputError(f"Two files would both give a sensor named '{name}'. Rename one of them.")
     notes = tuple(f"{part.name}: {note}" for part in parts for note in part.notes)
-    return replace(parts[0], streams=streams, uid="".join(part.uid for part in parts), notes=notes)
+    marks = tuple(dict.fromkeys(mark for part in parts for mark in part.marks))
+    uid = "".join(part.uid for part in parts)
+    return replace(parts[0], streams=streams, marks=marks, uid=uid, notes=notes)
 
 
 def with_roles(trial: Trial, task: Task | None, assignments: Sequence[str]) -> Trial:

@@ -1,7 +1,7 @@
 """Chooses the reader for a file."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,10 @@ from halsted.trial import Trial
 TABLES = (".csv", ".tsv", ".txt")
 VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mts")
 PLUS = ".mha"
-SUFFIXES = (*TABLES, *VIDEOS, PLUS)
+ELAN = ".eaf"
+SUFFIXES = (*TABLES, *VIDEOS, PLUS, ELAN)
+
+_HEAD_BYTES = 4096
 
 
 def read_file(path: Path, kind: Literal["accel", "pose"] | None = None, units: Sequence[str] = ()) -> Trial:
@@ -21,16 +24,51 @@ def read_file(path: Path, kind: Literal["accel", "pose"] | None = None, units: S
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     # Each reader is imported on use: PyAV alone takes a tenth of a second.
     if path.suffix.lower() in VIDEOS:
-        from halsted.formats.video import read_video
-
-        trial = read_video(path)
+        trial = _read_video(path)
     elif path.suffix.lower() == PLUS:
         from halsted.formats.plus import read_plus
 
         trial = read_plus(path)
-    else:
-        from halsted.formats.sensor_csv import read_sensor_csv
+    elif path.suffix.lower() == ELAN:
+        from halsted.formats.elan import read_elan
 
-        trial = read_sensor_csv(path, kind=kind, units=units)
+        elan = read_elan(path)
+        trial = Trial(streams={}, name=path.stem, marks=elan.marks, notes=elan.notes)
+    else:
+        trial = _read_table(path, kind, units)
+    return replace(with_details(trial, file=path.name), path=None, uid=digest([path]))
+
+
+def with_details(trial: Trial, **details: str) -> Trial:
+    streams = {
+        name: replace(each, details={**each.details, **details}) for name, each in trial.streams.items()
+    }
+    return replace(trial, streams=streams)
+
+
+def digest(paths: Iterable[Path]) -> str:
+    digests = []
+    for path in paths:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:16])
+    return "".join(digests)
+
+
+def _read_video(path: Path) -> Trial:
+    from halsted.formats.mp4 import exported_from
+    from halsted.formats.video import read_video
+
+    trial = read_video(path)
+    return trial if exported_from(path) is None else with_details(trial, clock="trial")
+
+
+def _read_table(path: Path, kind: Literal["accel", "pose"] | None, units: Sequence[str]) -> Trial:
+    from halsted.formats import jigsaws, trial_csv
+    from halsted.formats.sensor_csv import read_sensor_csv
+
     with path.open("rb") as file:
-        return replace(trial, path=None, uid=hashlib.file_digest(file, "sha256").hexdigest()[:16])
+        head = file.read(_HEAD_BYTES)
+    if jigsaws.is_kinematics(head.lstrip().partition(b"\n")[0]):
+        return jigsaws.read_kinematics(path)
+    exported = trial_csv.read_trial_csv(path) if trial_csv.TIME.encode() in head else None
+    return exported or read_sensor_csv(path, kind=kind, units=units)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from halsted.errors import InputError
+from halsted.formats.rotations import quaternions
 from halsted.formats.stamps import rate_and_lost
 from halsted.names import checked_name
 from halsted.trial import PoseStream, Stream, Trial, VideoStream
@@ -87,8 +88,6 @@ def _trial(path: Path, header: dict[str, str], fields: Fields, pixels_at: int) -
 
 
 def _poses(tool: str, fields: Fields, times_s: dict[int, float]) -> PoseStream:
-    from scipy.spatial.transform import Rotation
-
     matrices = np.full((len(times_s), 4, 4), np.nan)
     for row, number in enumerate(times_s):
         if number in fields[tool] and fields[f"{tool}Status"].get(number, "OK") == "OK":
@@ -96,12 +95,9 @@ def _poses(tool: str, fields: Fields, times_s: dict[int, float]) -> PoseStream:
             if len(cells) != 16:
                 raise ValueError(f"{tool} of frame {number} has {len(cells)} numbers, not 16")
             matrices[row].flat = [float(cell) for cell in cells]
-    good = np.isfinite(matrices).all(axis=(1, 2))
-    good[good] = np.abs(np.linalg.det(matrices[good, :3, :3]) - 1) < 0.1  # else it is no rigid pose
-    matrices[~good] = np.nan
-    quaternion = np.full((len(times_s), 4), np.nan)
-    if good.any():
-        quaternion[good] = np.roll(Rotation.from_matrix(matrices[good, :3, :3]).as_quat(), 1, axis=1)
+    matrices[~np.isfinite(matrices).all(axis=(1, 2))] = np.nan
+    quaternion = quaternions(matrices[:, :3, :3])
+    matrices[np.isnan(quaternion[:, 0])] = np.nan
     time_s = np.array(list(times_s.values()))
     rate_hz, lost = rate_and_lost(time_s)
     position_mm = matrices[:, :3, 3].copy()

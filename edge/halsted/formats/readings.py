@@ -31,6 +31,7 @@ class Readings:
         self._layout, self._choices = layout, choices
         self.path = layout.table.path
         self.notes = list(layout.notes)
+        self.origin_s = 0.0  # the file's own time where `stamps_s` reads zero
         self._clocks = {sensor.label: self._clock_of(sensor) for sensor in layout.sensors}
         parsers = self._parsers()
         self._numbers = read_numbers(layout.table, parsers)
@@ -94,7 +95,10 @@ class Readings:
         time_s = np.full(len(parts[0]), np.nan)
         time_s[known] = stamps.unwrapped(values * scale, wrap_s) if wrap_s else values * scale
         shared = all(other == clock for other in self._clocks.values())
-        return time_s if shared else time_s + origin * scale
+        if not shared:
+            return time_s + float(origin * scale)
+        self.origin_s = 0.0 if clock[0].quantity == "frame" else float(origin * scale)
+        return time_s
 
     def _seconds_per_tick(self, column: Column, step: float) -> float:
         if not step:

@@ -47,7 +47,12 @@ def read_sensor_csv(path: Path, *, kind: SensorKind | None = None, units: Sequen
         raise InputError(f"{path} has fewer than 2 readings of any sensor")
     start_s = min(stream.time_s[0] for stream in streams.values())
     streams = {
-        name: replace(each, time_s=np.round(each.time_s - start_s, 9)) for name, each in streams.items()
+        name: replace(
+            each,
+            time_s=np.round(each.time_s - start_s, 9),
+            details={"file_start_s": readings.origin_s + float(each.time_s[0])},
+        )
+        for name, each in streams.items()
     }
     return Trial(streams=streams, name=path.stem, path=path, notes=tuple(readings.notes))
 

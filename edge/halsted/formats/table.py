@@ -38,7 +38,7 @@ class Table:
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """The body in pieces of whole rows, each with the number of its first line."""
-        with _opened(self.path) as file:
+        with opened(self.path) as file:
             for _ in range(self.body_line - 1):
                 file.readline()
             line = self.body_line
@@ -77,7 +77,7 @@ def open_table(path: Path, header_score: Callable[[list[str]], int], *, max_byte
 
     Where no row scores, it is the widest row, so that the caller can say what it found instead.
     """
-    with _opened(path) as file:
+    with opened(path) as file:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:,.0f} MB; split it")
         head = "".join(islice(io.StringIO(file.read(MAX_LINE_CHARS)), _HEAD_LINES))
@@ -125,7 +125,7 @@ def _up_to_closing_quote(file: TextIO) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
+def opened(path: Path) -> Iterator[TextIO]:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file")

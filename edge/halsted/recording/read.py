@@ -116,6 +116,7 @@ def _stream(
         width=int(details.get("width", 0)),
         height=int(details.get("height", 0)),
         frames=partial(_frames, videos, host_ns) if videos else None,
+        packets=partial(_packets, videos, host_ns) if videos else None,
         vision=partial(read_vision, vision, zero_ns(manifest, source)) if whole else None,
     )
 
@@ -153,3 +154,10 @@ def _frames(videos: list[tuple[Path, int]], host_ns: NDArray[np.int64]) -> "Iter
 
     for path, offset_ns in videos:
         yield from read_frames(path, host_ns - offset_ns)
+
+
+def _packets(videos: list[tuple[Path, int]], host_ns: NDArray[np.int64]) -> Iterator[tuple[int, bytes]]:
+    from halsted.recording.video import read_packets
+
+    for path, offset_ns in videos:
+        yield from read_packets(path, host_ns - offset_ns)

@@ -9,7 +9,7 @@ from foxglove_schemas_protobuf.CompressedVideo_pb2 import CompressedVideo
 from numpy.typing import NDArray
 
 from halsted.errors import HalstedError
-from halsted.h264 import Decoder, Encoder
+from halsted.h264 import Decoder, Encoder, is_keyframe
 from halsted.pictures import Scaler
 from halsted.recording.log_reader import LogReader
 from halsted.recording.video_writer import VideoWriter
@@ -22,6 +22,19 @@ def read_frames(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, V
         index = int(np.searchsorted(host_ns, picture.pts or 0))
         if index < len(host_ns) and host_ns[index] == picture.pts:
             yield index, picture
+
+
+def read_packets(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, bytes]]:
+    """(index into host_ns, H.264). After a frame that is damaged or has no time, the next is a keyframe."""
+    log, sound = LogReader(path), False
+    for frame_ns, data in log:
+        packet = CompressedVideo.FromString(data).data
+        index = int(np.searchsorted(host_ns, frame_ns))
+        timed = index < len(host_ns) and host_ns[index] == frame_ns
+        sound = timed and ((sound and log.intact) or is_keyframe(packet))
+        log.intact = True  # so that the next hole shows too
+        if sound:
+            yield index, packet
 
 
 def _pictures(log: LogReader) -> Iterator[VideoFrame]:
