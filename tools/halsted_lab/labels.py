@@ -9,10 +9,11 @@ from pathlib import Path
 
 from halsted.errors import InputError
 from halsted.formats.cells import BLANKS
+from halsted.formats.sheet import Sheet, open_sheet, visible
 from halsted.formats.table import Row
+from halsted.recording.manifest import read_manifest
 from halsted.recording.ratings import RATINGS, read_ratings
 from halsted_lab.labels_columns import column_named, heading, names_in, rater_column, target_columns
-from halsted_lab.labels_sheet import Sheet, open_sheet
 from halsted_lab.raters import consensus, scale_of
 
 _KEY = ["recording", "participant"]
@@ -67,7 +68,7 @@ def labels_from_ratings(folder: Path, targets: Sequence[str]) -> list[Label]:
     raters, criteria = _Spellings(), set[str]()
     entries, places = [], dict[tuple[str, str], int]()
     for path in sorted(folder.glob(f"[!.]*/{RATINGS}")):
-        for rating in read_ratings(path.parent):
+        for rating in [] if read_manifest(path.parent).discarded else read_ratings(path.parent):
             criteria.update(rating.scores)
             scores = {heading(criterion): str(score) for criterion, score in rating.scores.items()}
             values = {target: scores.get(heading(target)) for target in targets}
@@ -103,13 +104,13 @@ def _entries(sheet: Sheet, targets: Sequence[str]) -> Iterator[_Entry]:
     rater_at = rater_column(sheet)
     people, raters, classes = _Spellings(), _Spellings(), defaultdict[str, _Spellings](_Spellings)
     for row in sheet.rows:
-        recording, participant = (_cell(row, index) for index in key_at)
-        cells = [_cell(row, column.index) for column in columns]
+        recording, participant = (visible(row, index) for index in key_at)
+        cells = [visible(row, column.index) for column in columns]
         if not recording and not participant and not any(cells):
             continue
         if not recording or participant.casefold() in _NO_NAME:
             raise sheet.error(row.line, f"the {'participant' if recording else 'recording'} is missing")
-        row_rater = "" if rater_at is None else _cell(row, rater_at)
+        row_rater = "" if rater_at is None else visible(row, rater_at)
         row_rater = "" if row_rater.casefold() in _NO_NAME else row_rater
         by_rater = defaultdict[str, dict[str, str | None]](dict)
         for column, cell in zip(columns, cells, strict=True):
@@ -134,12 +135,6 @@ def _merged(entries: list[_Entry], targets: Sequence[str]) -> list[Label]:
         by_rater = {rater or "unnamed": own for rater, own in rated.items() if own and named}
         labels.append(Label(group[0].recording, group[0].participant, values, group[0].line, by_rater))
     return labels
-
-
-def _cell(row: Row, index: int) -> str:
-    """Without what cannot be seen: runs of spaces, and marks such as the zero-width space."""
-    text = unicodedata.normalize("NFC", row.cells[index]) if index < len(row.cells) else ""
-    return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
 
 
 def _identity(name: str) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from halsted_lab.labels_sheet import Sheet
+from halsted.formats.sheet import Sheet
 
 _RATER = r"(?:rater|assessor|examiner|grader|judge|observer|reviewer)"
 _NUMBERED = rf"(?:{_RATER}[\W_]*[^\W_]+|r[\W_]*\d+)"

@@ -57,6 +57,10 @@ class Manifest(BaseModel):
     lag_ms: dict[str, float] = {}  # by device
     # After each restart a recording goes on in a folder of its own, whose clock is behind by this much.
     resumed_offsets_ns: list[int] = []
+    stand_ins: dict[Name, Name] = {}  # by source: the spare that has taken over from it
+    video_consent: bool = False  # the patient's, to filming this operation
+    video_pauses_ns: list[tuple[int, int | None]] = []  # the last has no end while it lasts
+    discarded: bool = False
     notes: list[str] = []
 
     def pieces(self, folder: Path) -> list[tuple[Path, int]]:

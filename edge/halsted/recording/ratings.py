@@ -4,7 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,8 @@ from halsted.versions import check_format
 FORMAT = 1
 RATINGS = "ratings.json"
 SCORES = range(1, 6)
+# The cut of Zia et al. 2018.
+LEVELS = {1: "beginner", 2: "beginner", 3: "intermediate", 4: "expert", 5: "expert"}
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,20 @@ def save_rating(folder: Path, rating: Rating) -> None:
     """Replaces this rater's earlier rating of this participant."""
     read_manifest(folder)  # refuses what is not a recording
     with _locked(folder):
-        ratings = [each for each in read_ratings(folder) if each.key != rating.key]
-        write_file(folder / RATINGS, _File(ratings=[*ratings, rating]).model_dump_json(indent=2).encode())
+        _write(folder, [*(each for each in read_ratings(folder) if each.key != rating.key), rating])
+
+
+def move_ratings(folder: Path, participant: str, to: str | None) -> None:
+    """Gives this participant's ratings to another. With None, deletes them."""
+    with _locked(folder):
+        if ratings := read_ratings(folder):
+            moved = [replace(r, participant=to) for r in ratings if to and r.participant == participant]
+            others = [r for r in ratings if r.participant != participant]
+            _write(folder, list({rating.key: rating for rating in moved + others}.values()))
+
+
+def _write(folder: Path, ratings: list[Rating]) -> None:
+    write_file(folder / RATINGS, _File(ratings=ratings).model_dump_json(indent=2).encode())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""The header and rows of a labels file, from CSV or from an Excel workbook."""
+"""The header and rows of a table that someone keeps by hand, from CSV or from an Excel workbook."""
 
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable
@@ -45,10 +46,16 @@ def open_sheet(path: Path, header_score: HeaderScore) -> Sheet:
     titles = [title for title in sheets if merits[title] == best]
     if len(titles) > 1 and all(best):
         raise InputError(
-            f"{path} has labels on several sheets: {', '.join(titles):.200}. "
+            f"{path} has such a table on several sheets: {', '.join(titles):.200}. "
             "Put them on one, with a `rater` column if each is a rater's"
         )
     return sheets[titles[0]]
+
+
+def visible(row: Row, index: int) -> str:
+    """A cell without what cannot be seen: runs of spaces, and marks such as the zero-width space."""
+    text = unicodedata.normalize("NFC", row.cells[index]) if index < len(row.cells) else ""
+    return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
 
 
 def _workbook(path: Path) -> dict[str, list[Row]]:
@@ -61,7 +68,7 @@ def _workbook(path: Path) -> dict[str, list[Row]]:
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise InputError(
                     f"{path} unpacks to more than the limit of {MAX_BYTES / 1e6:.0f} MB; "
-                    "copy the labels to a workbook of their own"
+                    "copy the table to a workbook of its own"
                 )
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":

@@ -1,0 +1,84 @@
+"""The people who may be recorded."""
+
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from halsted.durable import write_file
+from halsted.errors import InputError
+from halsted.library.aside import aside
+from halsted.names import checked_participant
+from halsted.settings import Settings, explain
+from halsted.trial import Hand
+from halsted.versions import check_format
+
+ROSTER = "roster.json"
+MAX_PEOPLE = 2000
+
+
+class Person(Settings):
+    id: Annotated[str, AfterValidator(checked_participant)]
+    hand: Hand = "right"
+    level: str = Field("", max_length=64)  # in the lab's own words, such as PGY-2
+
+
+class _File(BaseModel):
+    format: Literal[1] = 1
+    people: list[Person]
+
+
+class Roster:
+    """Ids that differ only in case are one person's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ROSTER
+        self._lock = threading.Lock()
+
+    def people(self) -> list[Person]:
+        if not self._path.exists():
+            return []
+        content = self._path.read_bytes()
+        try:
+            check_format(content, 1, ROSTER)
+            return _File.model_validate_json(content).people
+        except ValidationError as error:
+            raise InputError(
+                f"{ROSTER} is damaged ({explain(error)}). Delete it, and import the roster again."
+            ) from None
+
+    def get(self, participant: str) -> Person | None:
+        return _by_id(self.people()).get(participant.casefold())
+
+    def put(self, *people: Person) -> None:
+        """Adds them, or updates those who are there."""
+        with self._lock:
+            self._save(_by_id([*self.people(), *people]).values())
+
+    def remove(self, participant: str) -> bool:
+        """Whether they were on it. Their recordings stay."""
+        with self._lock:
+            people = _by_id(self.people())
+            if found := people.pop(participant.casefold(), None):
+                self._save(people.values())
+            return bool(found)
+
+    def import_file(self, path: Path) -> list[Person]:
+        """Puts everyone in a .csv or .xlsx file, or no one if it has a mistake. Messages name the file."""
+        from halsted.library.roster_sheet import read_people
+
+        people = aside(read_people, path)
+        self.put(*people)
+        return people
+
+    def _save(self, people: Iterable[Person]) -> None:
+        file = _File(people=list(people))
+        if len(file.people) > MAX_PEOPLE:
+            raise InputError(f"A roster holds at most {MAX_PEOPLE:,} people. Remove those who have left.")
+        write_file(self._path, file.model_dump_json(indent=1).encode())
+
+
+def _by_id(people: Iterable[Person]) -> dict[str, Person]:
+    return {person.id.casefold(): person for person in people}
