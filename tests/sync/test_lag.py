@@ -8,6 +8,7 @@ from halsted.errors import InputError
 from halsted.formats.plus import read_plus
 from halsted.sync.lag import measure_lag, reduce_video
 from halsted.trial import AccelStream, VideoStream
+from halsted_sim.mp4 import write_mp4
 from halsted_sim.shake import Shake
 
 
@@ -53,7 +54,7 @@ def test_later_stamps_give_a_positive_lag_on_independently_drawn_footage():
 
 def test_survives_compression_looping_and_lost_samples(tmp_path):
     shake = Shake(0)
-    shake.write_mp4(tmp_path / "shake.mp4")
+    write_mp4(shake.video(), tmp_path / "shake.mp4")
     with av.open(tmp_path / "shake.mp4") as container:
         pictures = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
     stream = shake.accel(lag_ms=45)

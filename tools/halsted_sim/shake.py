@@ -4,16 +4,15 @@ The scene repeats every `seconds`, without a jump, so its files can be played in
 """
 
 from collections.abc import Iterator
-from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
 
 from halsted.trial import AccelStream, Floats, PoseStream, VideoStream
+from halsted_sim.bench_video import pattern
 
 # The world's axes are the picture's: x to the right, y down, z away from the camera.
 _GRAVITY_MM_S2 = np.array([0, 9806.65, 0])
@@ -92,16 +91,6 @@ class Shake:
 
         return VideoStream(time_s=time_s, rate_hz=_FPS, width=_WIDTH, height=_HEIGHT, frames=frames)
 
-    def write_mp4(self, path: Path) -> None:
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream("libx264", _FPS, {"preset": "veryfast", "bf": "0"})
-            stream.width, stream.height, stream.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
-            for index, picture in enumerate(self._pictures(self.video().time_s)):
-                frame = av.VideoFrame.from_ndarray(picture, format="gray")
-                frame.pts, frame.time_base = index, Fraction(1, _FPS)
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode(None))
-
     def _wander(self, time_s: Floats, *, integral: bool = False) -> Floats:
         """(N, 12) slow and unrelated signals, mostly within 1 of zero."""
         angle = 2 * np.pi * self._wander_hz * time_s[:, None, None] + self._wander_phase
@@ -123,9 +112,9 @@ class Shake:
     def _pictures(self, time_s: Floats) -> Iterator[NDArray[np.uint8]]:
         """A patterned object on a cluttered table, another hand passing, unsteady light, and noise."""
         random = np.random.default_rng([self._seed, 3])
-        table = 110 + _pattern(random, (_HEIGHT, _WIDTH), 12, 25) + _pattern(random, (_HEIGHT, _WIDTH), 2, 10)
+        table = 110 + pattern(random, (_HEIGHT, _WIDTH), 12, 25) + pattern(random, (_HEIGHT, _WIDTH), 2, 10)
         radius_px = random.uniform(15, 40)
-        skin = 110 + random.choice([-1, 1]) * random.uniform(30, 80) + _pattern(random, (128, 128), 4, 20)
+        skin = 110 + random.choice([-1, 1]) * random.uniform(30, 80) + pattern(random, (128, 128), 4, 20)
         noise = random.normal(0, 4, (2 * _HEIGHT, _WIDTH)).astype(np.float32)
         wander = self._wander(time_s + self.seconds / 3)
         passer_px = [_WIDTH / 2, _HEIGHT / 2] + 70 * wander[:, 1:3]
@@ -144,13 +133,6 @@ class Shake:
             picture = np.mean(layers, axis=0) * np.float32(1 + 0.03 * wander[index, 3])
             row = random.integers(_HEIGHT)
             yield np.clip(picture + noise[row : row + _HEIGHT], 0, 255).astype(np.uint8)
-
-
-def _pattern(
-    random: np.random.Generator, shape: tuple[int, int], grain_px: float, contrast: float
-) -> NDArray[np.float32]:
-    pattern = gaussian_filter(random.normal(size=shape), grain_px)
-    return np.asarray(pattern * contrast / pattern.std(), dtype=np.float32)
 
 
 def _paint(

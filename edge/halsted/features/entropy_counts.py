@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return"
+# mypy: disable-error-code="no-any-return"
 """Counts the points in the boxes that `entropy_ranks` makes.
 
 Points and boxes both come sorted along the first axis, so one sweep along it serves every radius. Each
@@ -7,8 +7,9 @@ kernel returns (2, radii): the sums of log(matches) over the templates of m samp
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from halsted.features.compiled import kernel
 from halsted.features.entropy_bits import (
     BLOCK,
     LANES,
@@ -26,7 +27,7 @@ from halsted.features.entropy_ranks import Floats, Ranks, Words
 LEFT, RIGHT, BOTTOM, TOP = range(4)
 
 
-@njit(cache=True)
+@kernel
 def sum_logs_in_plane(boxes: Ranks, weights: Ranks, points: Ranks, logs: Floats) -> Floats:
     """For m = 1, at a cost per box that does not depend on its size. Overwrites `boxes`.
 
@@ -85,7 +86,7 @@ def sum_logs_in_plane(boxes: Ranks, weights: Ranks, points: Ranks, logs: Floats)
     return sums
 
 
-@njit(cache=True)
+@kernel
 def sum_logs_in_space(boxes: Ranks, weights: Ranks, points: Ranks, logs: Floats) -> Floats:
     """For m > 1. The sweep takes a slab of SET_BITS points at a time, and only the boxes that reach it.
 
@@ -129,7 +130,7 @@ def sum_logs_in_space(boxes: Ranks, weights: Ranks, points: Ranks, logs: Floats)
     return sums
 
 
-@njit(cache=True)
+@kernel
 def _set_below(tally: int, rank: int) -> int:
     """Which set holds the slab's points below this rank.
 
@@ -138,7 +139,7 @@ def _set_below(tally: int, rank: int) -> int:
     return (tally >> 32) + popcount(tally & ((1 << (rank & 31)) - 1))
 
 
-@njit(cache=True)
+@kernel
 def _index_slab(points: Ranks, start: int, stop: int, tallies: Words, sets: Words) -> None:
     axes, n = len(points), points.shape[1] - BLOCK
     size = stop - start

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="untyped-decorator"
 """Turns template matching into counting integer points in boxes.
 
 Sort a channel once, and the samples within r of any value are one run of ranks: that value's window. Write
@@ -11,9 +10,10 @@ Indices are cast to unsigned in inner loops, which spares numba's check for nega
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy.typing import NDArray
 
+from halsted.features.compiled import kernel
 from halsted.features.entropy_bits import BLOCK, LANES, count_further, prefetch
 
 Floats = NDArray[np.float64]
@@ -21,7 +21,7 @@ Ranks = NDArray[np.uint32]
 Words = NDArray[np.int64]
 
 
-@njit(cache=True)
+@kernel
 def embed(x: Floats, order: Words, m: int, tau: int) -> tuple[Floats, Ranks, Ranks, Ranks, Ranks]:
     """Describes a channel, given its argsort.
 
@@ -82,7 +82,7 @@ def embed(x: Floats, order: Words, m: int, tau: int) -> tuple[Floats, Ranks, Ran
     return levels[: distinct + LANES], starts[: distinct + 1], templates[:count], weights[:count], points
 
 
-@njit(cache=True)
+@kernel
 def find_boxes(templates: Ranks, centres: Floats, levels: Floats, starts: Ranks, radii: Floats) -> Ranks:
     """(radii, T, 2 (m + 1)): on each axis, the first rank in a template's box and the first beyond it.
 

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from halsted.features.compiled import kernel
 from halsted.features.vision.filters import Plane, slot
-from halsted.features.vision.lanes import LANES, hypot, if_above, inner, kernel, load, store
+from halsted.features.vision.lanes import LANES, hypot, if_above, inner, load, store
 from halsted.features.vision.spec import HOG_SIZE
 
 _ORIENTATIONS, _FLOWS = 4, 5

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halsted.errors import InputError
+from halsted.features.compiled import kernel
 from halsted.features.vision.filters import MARGIN, Plane, blur, gaussian, zeros
-from halsted.features.vision.lanes import LANES, if_above, kernel, larger, load, smaller, store
+from halsted.features.vision.lanes import LANES, if_above, larger, load, smaller, store
 from halsted.features.vision.spec import MIN_SIDE_PX, RATE_HZ, SPACE_VARIANCES
 
 Grey = NDArray[np.uint8]

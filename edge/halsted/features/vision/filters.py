@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halsted.features.vision.lanes import LANES, evens, inner, kernel, load, padded, store
+from halsted.features.compiled import kernel
+from halsted.features.vision.lanes import LANES, evens, inner, load, padded, store
 
 Plane = NDArray[np.float32]
 Taps = tuple[np.float32, ...]

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halsted.features.compiled import kernel
 from halsted.features.vision.filters import MARGIN, Plane, Taps, across, along, mirror_ends, mirrored, slot
-from halsted.features.vision.lanes import LANES, if_above, inner, kernel, load, store
+from halsted.features.vision.lanes import LANES, if_above, inner, load, store
 from halsted.features.vision.spec import HARRIS_K, STILL_SPEED
 
 # Gradients are int16, which halves the memory read for each frame. Normalised for scale, they stay under

@@ -12,26 +12,23 @@ this one, delete `__pycache__`.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
+
+from halsted.features.compiled import Function
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
-    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
-
-
-def inner(function: _Function) -> _Function:
+def inner(function: Function) -> Function:
     """For what only kernels call. It is cached as part of them."""
-    return cast(_Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 def padded(width: int) -> int:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from halsted.features.compiled import kernel
 from halsted.features.vision.filters import Plane, slot
-from halsted.features.vision.lanes import LANES, any_above, inner, kernel, larger, load, smaller, store
+from halsted.features.vision.lanes import LANES, any_above, inner, larger, load, smaller, store
 from halsted.features.vision.spec import BORDER
 
 _HALFWAY = (0.0145, -0.1055, 0.591, 0.591, -0.1055, 0.0145)  # midway between six samples; flat when smooth

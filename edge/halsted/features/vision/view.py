@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
+from halsted.features.compiled import kernel
 from halsted.features.vision.exposure import BLOCK_PX, Levelled
 from halsted.features.vision.filters import Plane
-from halsted.features.vision.lanes import kernel
 
 Stats = tuple[float, float, float, float, float]  # STATS_ROW after its time
 _SHIFT_S = 0.2
