@@ -6,6 +6,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from halsted.cli.main import _parser
+
 HALSTED = Path(sys.executable).with_name("halsted")
 
 
@@ -16,6 +18,13 @@ def halsted_json(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return json.loads(done.stdout)
+
+
+def reported(*arguments):
+    """As `halsted_json`, in this process: for commands whose imports take longer than their work."""
+    arguments = list(map(str, arguments))
+    args = _parser(arguments).parse_args(arguments)
+    return json.loads(json.dumps(args.run(args).data, allow_nan=False))
 
 
 def refusal(*arguments):

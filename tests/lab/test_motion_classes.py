@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from halsted.errors import InputError
 from halsted.features.codebook import count_series
-from halsted_lab.motion_classes import fit_codebook
+from halsted_lab.methods.motion_classes import fit_codebook
 
 
 def blobs(random, sizes):

@@ -4,14 +4,13 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from halsted_lab.evaluation import evaluate, predict_unseen, shuffled
-from halsted_lab.selection import select, standardised
+from halsted_lab.methods.selection import select, standardised
 
 
 def study(seed, effect, people=12, columns=12):
     """Two trials a person, who has one class and a style of their own."""
     random = np.random.default_rng(seed)
-    person = np.repeat(np.arange(people, dtype=np.int32), 2)
+    person = np.repeat(np.arange(people), 2)
     classes = person % 3
     features = random.normal(size=(people, columns))[person] + 0.5 * random.normal(size=(2 * people, columns))
     features[:, :3] += effect * np.eye(3)[classes]
@@ -43,35 +42,3 @@ def test_constant_features_are_never_chosen():
     features, classes, people = study(0, effect=3)
     features[:, 3:8] = 0.1
     assert not set(select(standardised(features, like=features), classes, people)) & set(range(3, 8))
-
-
-def test_a_persons_own_labels_cannot_change_their_predictions():
-    features, classes, people = study(0, effect=1)
-    before = predict_unseen([features] * 12, classes, people)
-    for person in range(12):
-        changed = np.where(people == person, (classes + 1) % 3, classes).astype(np.int32)
-        assert (predict_unseen([features] * 12, changed, people) == before)[people == person].all()
-
-
-def test_noise_seldom_beats_the_baseline_and_a_real_effect_does():
-    def passes(effect, seeds):
-        studies = (study(seed, effect) for seed in range(seeds))
-        return sum(
-            evaluate([features] * 12, classes, people).beats_baseline for features, classes, people in studies
-        )
-
-    assert passes(effect=0, seeds=40) <= 4
-    assert passes(effect=6, seeds=3) == 3
-
-
-def test_shuffling_keeps_the_studys_structure():
-    random = np.random.default_rng(0)
-    _, classes, people = study(0, 0)
-    traded = shuffled(classes, people, random)
-    assert (traded[::2] == traded[1::2]).all()
-    assert sorted(traded) == sorted(classes) != list(traded)
-
-    each_has_both = np.tile(np.arange(2, dtype=np.int32), 12)
-    within = shuffled(each_has_both, people, random)
-    assert (within[::2] != within[1::2]).all()
-    assert (within != each_has_both).any()

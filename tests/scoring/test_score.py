@@ -1,12 +1,14 @@
+import hashlib
 import json
 import zipfile
 from dataclasses import replace
 
 import av
 import numpy as np
+import onnx
 import pytest
 
-from commands import halsted_json, refusal
+from commands import reported
 from halsted.errors import InputError
 from halsted.scoring.bundle import read_bundle
 from halsted.scoring.parts import Part
@@ -30,7 +32,7 @@ def study(tmp_path_factory):
 
 
 def train(study, out, *options):
-    return halsted_json("train", study, "--labels", study / "labels.csv", "--out", out, *options)
+    return reported("train", study, "--labels", study / "labels.csv", "--out", out, *options)
 
 
 @pytest.fixture(scope="module")
@@ -139,11 +141,52 @@ def test_a_model_that_only_guesses_gives_no_grade(study, tmp_path):
 @pytest.mark.parametrize("method", ["apen", "xapen", "dct", "dft", "smt"])
 def test_every_method_trains_on_one_sensor_and_runs(study, tmp_path, method):
     options = "--target", "OP", "--method", method, "--sensors", "other_wrist"
-    features = train(study, tmp_path / "m.halsted", *options)["targets"]["OP"]["features"]
-    assert all(name.startswith(f"{method}.") and "dominant" not in name for name in features)
+    train(study, tmp_path / "m.halsted", *options)
     bundle = read_bundle(tmp_path / "m.halsted")
-    computed = read_inputs(Part(trial(), None), bundle.manifest.recipe).features(method, None)
-    assert bundle.predict("OP", computed) in ("beginner", "intermediate", "expert")
+    (voter,) = bundle.manifest.targets["OP"].voters
+    assert all(name.startswith(f"{method}.") and "dominant" not in name for name in voter.features)
+    scores = bundle.scores(read_inputs(Part(trial(), None), bundle.manifest.recipe), ["OP"])
+    assert sorted(scores["OP"]) == [0, 0, 1]
+
+
+def test_a_grade_comes_with_probabilities_references_and_feedback(bundle):
+    result = score(trial(0.05), bundle)
+    chances = result.grades["OP"].probabilities
+    assert list(chances) == ["beginner", "intermediate", "expert"]
+    assert sum(chances.values()) == pytest.approx(1, abs=0.002)
+    assert 0.6 < chances["beginner"] < 1
+    assert result.references.keys() <= result.measurements.keys()
+    assert result.references["time_s"].better is None  # the cohort's lengths have nothing to do with skill
+    separating = {result.measurements[key].name for key, one in result.references.items() if one.better}
+    assert 2 <= len(result.feedback) <= 3
+    assert all(sentence.rpartition(":")[0] in separating for sentence in result.feedback)
+    assert result.feedback[0].endswith("as in less skilled trials.")
+    assert len(result.public_json()) < 8000
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda accel_g: accel_g * 9.81,
+        lambda accel_g: accel_g * [1, -1, -1],
+        lambda accel_g: np.random.default_rng(0).permutation(accel_g),
+        lambda accel_g: accel_g.mean(axis=0) + np.random.default_rng(0).normal(0, 0.3, accel_g.shape),
+    ],
+    ids=["wrong unit", "upside down", "out of order", "noise"],
+)
+def test_input_unlike_any_training_trial_gets_no_grade(bundle, spoil):
+    good = trial()
+    wrist = good.streams["dominant_wrist"]
+    spoilt = replace(wrist, accel_g=spoil(wrist.accel_g), details={"accel_range_g": 100})
+    assert codes(score(replace(good, streams=good.streams | {"dominant_wrist": spoilt}), bundle)) == [
+        "unfamiliar"
+    ]
+
+
+def test_new_people_of_any_skill_are_graded(bundle):
+    for person in range(20):
+        streams = Performance("knot-tying", person / 19, 4 + person, person=NEWCOMER + person).accel()
+        assert score(Trial(streams=streams, simulated=True), bundle).withheld == []
 
 
 def test_the_same_study_gives_the_same_bundle_and_it_names_nobody(study, model, tmp_path):
@@ -166,7 +209,8 @@ def test_the_same_study_gives_the_same_bundle_and_it_names_nobody(study, model, 
 def test_unusable_labels_are_refused(study, tmp_path, rows, message):
     (tmp_path / "labels.csv").write_text(f"recording,participant,OP\n{rows}\n")
     arguments = "--labels", tmp_path / "labels.csv", "--target", "OP", "--out", tmp_path / "m.halsted"
-    assert message in refusal("train", study, *arguments)
+    with pytest.raises(InputError, match=message):
+        reported("train", study, *arguments)
     assert not (tmp_path / "m.halsted").exists()
 
 
@@ -178,18 +222,44 @@ def edit_manifest(change):
     return edit
 
 
+def graph_in(members):
+    return next(name for name in members if name.endswith(".onnx"))
+
+
+def edit_weights(change):
+    def edit(members):
+        name = graph_in(members)
+        model = onnx.load_from_string(members[name])
+        change(model.graph.initializer[0])
+        members[name] = model.SerializeToString()
+        checksum = {name: hashlib.sha256(members[name]).hexdigest()}
+        edit_manifest(lambda manifest: manifest["sha256"].update(checksum))(members)
+
+    return edit
+
+
+@edit_weights
+def point_outside(tensor):
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="weights.bin")
+
+
+@edit_weights
+def change_a_weight(tensor):
+    tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor) + 0.01, tensor.name))
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
         (lambda members: members.pop("manifest.json"), "lacks 'manifest.json'"),
-        (lambda members: members.pop("graphs/0.onnx"), "lacks 'graphs/0.onnx'"),
-        (lambda members: members.update({"graphs/0.onnx": b"x"}), "checksum"),
+        (lambda members: members.pop(graph_in(members)), "lacks 'graphs/"),
+        (lambda members: members.update({graph_in(members): b"x"}), "checksum"),
+        (point_outside, "points at a file outside"),
+        (edit_manifest(lambda m: m["targets"]["OP"]["sources"][0].update(extractor="os:system")), "Upgrade"),
         (lambda members: members.update(huge=bytes(65 << 20)), "more than 64 MB"),
         (edit_manifest(lambda manifest: manifest.update(format=2)), "newer than this Halsted"),
-        (
-            edit_manifest(lambda manifest: manifest["targets"]["OP"]["check_outputs"].reverse()),
-            "does not give",
-        ),
+        (change_a_weight, "does not give"),
     ],
 )
 def test_a_damaged_bundle_is_refused(model, tmp_path, edit, message):

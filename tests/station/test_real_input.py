@@ -47,7 +47,7 @@ def folder(tmp_path_factory, real_data, others):
     halsted_json("import", real_data / "watch", "--out", folder / "study", "--task", folder / "shoulder.toml")
     trained = halsted_json(
         *("train", folder / "study", "--labels", folder / "labels.csv"),
-        *("--target", "exercise", "--out", folder / "watch.halsted"),
+        *("--target", "exercise", "--method", "entropy", "--out", folder / "watch.halsted"),
     )
     card = trained["targets"]["exercise"]
     assert (card["people"], card["trials"], card["beats_baseline"]) == (9, 126, True)
@@ -141,7 +141,7 @@ def test_every_frame_is_the_next_of_the_clip(trial, real_data):
 
 def test_the_published_grade_is_scikit_learns(folder, result, trial, others, real_data):
     with zipfile.ZipFile(folder / "watch.halsted") as bundle:
-        chosen = json.loads(bundle.read("manifest.json"))["targets"]["exercise"]["features"]
+        chosen = json.loads(bundle.read("manifest.json"))["targets"]["exercise"]["voters"][0]["features"]
     names = entropy_names([f"wrist.{sensor}{axis}" for sensor in "ag" for axis in "xyz"])
     columns = [names.index(name) for name in chosen]
     features = [entropy_features(watch_samples(real_data, row["recording"]))[columns] for row in others]
@@ -150,6 +150,6 @@ def test_the_published_grade_is_scikit_learns(folder, result, trial, others, rea
 
     wrist = trial.streams["wrist"]
     (expected,) = classifier.predict([entropy_features(np.hstack([wrist.accel_g, wrist.gyro_dps]))[columns]])
-    assert result["grades"] == {"exercise": {"label": expected}}
+    assert result["grades"]["exercise"]["label"] == expected
     rescored = halsted_json("score", trial.path, "--model", folder / "watch.halsted")
     assert (rescored["grades"], rescored["revision"]) == (result["grades"], 2)

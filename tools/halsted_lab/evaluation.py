@@ -1,74 +1,144 @@
-"""How well the method does on people it has not seen, and whether guessing could have done as well."""
+"""How well a method does on people it has not seen, and whether guessing could have done as well."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.model_selection import KFold, ShuffleSplit
 
 from halsted.scoring.verdict import Card
 from halsted.trial import Floats
-from halsted_lab.selection import Codes, nearest_classes, select, standardised
+from halsted_lab import metrics
+from halsted_lab.methods.base import Indices, Learner, Split, Training
+from halsted_lab.metrics import Labels
+from halsted_lab.work import in_parallel
 
-PERMUTATIONS = 99
 ALPHA = 0.05
-_BATCH = 11
+PERMUTATIONS = 99
+HOLD_OUTS = 20
+_BATCHES = (11, 22, 33, 33)  # of permutations; the test stops once the answer can only be no
 
 
-def predict_unseen(features_for: Sequence[Floats], classes: Codes, people: Codes) -> Codes:
-    """Leaves each person out in turn, of the scaling and the selection too.
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The rows that were tested, and what the models that had not seen them said."""
 
-    `features_for[p]` is the whole table as it is computed with nothing fitted on person p.
-    """
-    predicted = np.empty_like(classes)
-    for person, features in enumerate(features_for):
-        held_out, rest = people == person, people != person
-        scaled = standardised(features, like=features[rest])
-        columns = select(scaled[rest], classes[rest], people[rest])
-        predicted[held_out] = nearest_classes(
-            scaled[rest][:, columns], classes[rest], scaled[held_out][:, columns]
+    tested: Training
+    scores: Floats
+
+    @property
+    def predicted(self) -> Labels:
+        return np.asarray(self.scores.argmax(axis=1) if self.tested.classes else self.scores[:, 0])
+
+    @property
+    def merit(self) -> float:
+        """What the permutation test compares. Higher is better."""
+        truth = self.tested.labels
+        if self.tested.classes:
+            return metrics.balanced_accuracy(truth, self.predicted)
+        return -metrics.mae(truth, self.predicted)
+
+    def figures(self) -> dict[str, float]:
+        pair = (
+            (metrics.accuracy, metrics.balanced_accuracy)
+            if self.tested.classes
+            else (metrics.spearman, metrics.mae)
         )
-    return predicted
+        return {metric.__name__: metric(self.tested.labels, self.predicted) for metric in pair}
+
+    def interval(self, metric: metrics.Metric) -> tuple[float, float]:
+        return metrics.interval(metric, self.tested.labels, self.predicted, self.tested.people)
 
 
-def balanced_accuracy(classes: Codes, predicted: Codes) -> float:
-    return float(np.mean([np.mean(predicted[classes == one] == one) for one in np.unique(classes)]))
+def cross_validate(learner: Learner, everything: Training, split: Split = "person") -> Outcome:
+    (outcome,) = _outcomes(learner, everything, split, [everything.labels], "Testing")
+    return outcome
 
 
-def shuffled(classes: Codes, people: Codes, random: np.random.Generator) -> Codes:
-    """Labels that keep the study's structure and have nothing to do with the motion."""
-    trials_of = [np.flatnonzero(people == person) for person in range(people.max() + 1)]
-    everything = set(classes)
-    result = np.empty_like(classes)
-    if all(set(classes[trials]) == everything for trials in trials_of):
-        for trials in trials_of:
-            result[trials] = random.permutation(classes[trials])
-    else:
-        # A person's trials resemble each other, so people trade all of their labels at once.
-        for trials, donor in zip(trials_of, random.permutation(len(trials_of)), strict=True):
-            result[trials] = np.resize(random.permutation(classes[trials_of[donor]]), len(trials))
-    return result
+def by_the_paper(learner: Learner, everything: Training, split: Split = "trial") -> Outcome:
+    """Optimistic: it is tuned with the test rows in view, unless they are held out."""
+    tuned = learner if split.startswith("hold-out") else learner.tuned_on(everything)
+    return cross_validate(tuned, everything, split)
 
 
-def evaluate(features_for: Sequence[Floats], classes: Codes, people: Codes, seed: int = 0) -> Card:
-    def score(labels: Codes) -> float:
-        return balanced_accuracy(labels, predict_unseen(features_for, labels, people))
-
-    predicted = predict_unseen(features_for, classes, people)
-    observed = balanced_accuracy(classes, predicted)
-    random = np.random.default_rng(seed)
-    tried = as_good = 0
-    with Parallel(n_jobs=-1, prefer="threads") as parallel:
-        # It stops early once the answer can only be no.
-        while tried < PERMUTATIONS and (as_good + 1) / (PERMUTATIONS + 1) <= ALPHA:
-            scores = parallel(delayed(score)(shuffled(classes, people, random)) for _ in range(_BATCH))
-            tried += _BATCH
-            as_good += sum(one >= observed - 1e-12 for one in scores)
-    p_value = (as_good + 1) / (tried + 1)
+def card(learner: Learner, unseen: Outcome) -> Card:
+    tested, p_value = unseen.tested, permutation_test(learner, unseen)
     return Card(
-        people=len(features_for),
-        trials=len(classes),
-        accuracy=float(np.mean(predicted == classes)),
-        balanced_accuracy=observed,
+        people=len(set(tested.people)),
+        trials=len(tested.rows),
+        **unseen.figures(),
+        interval=unseen.interval(metrics.balanced_accuracy if tested.classes else metrics.mae),
         p_value=p_value,
         beats_baseline=p_value <= ALPHA,
     )
+
+
+def permutation_test(learner: Learner, unseen: Outcome) -> float:
+    """The chance of doing as well with shuffled labels. Each shuffle repeats all the selection and tuning."""
+    random = np.random.default_rng(0)
+    tried = as_good = 0
+    for size in _BATCHES:
+        shuffles = [shuffled(unseen.tested, random) for _ in range(size)]
+        title = f"Shuffling labels, {tried + size} of {PERMUTATIONS}"
+        outcomes = _outcomes(learner, unseen.tested, "person", shuffles, title)
+        tried += size
+        as_good += sum(outcome.merit >= unseen.merit - 1e-12 for outcome in outcomes)
+        if (as_good + 1) / (PERMUTATIONS + 1) > ALPHA:
+            break
+    return (as_good + 1) / (tried + 1)
+
+
+def shuffled(everything: Training, random: np.random.Generator) -> Labels:
+    """Labels that keep the study's structure and have nothing to do with the motion."""
+    labels = everything.labels
+    trials_of = [np.flatnonzero(everything.people == person) for person in np.unique(everything.people)]
+    within = all(set(labels[trials]) == set(labels) for trials in trials_of)
+    # A person's trials resemble each other, so people trade all of their labels at once.
+    donors = np.arange(len(trials_of)) if within else random.permutation(len(trials_of))
+    result = np.empty_like(labels)
+    for trials, donor in zip(trials_of, donors, strict=True):
+        result[trials] = np.resize(random.permutation(labels[trials_of[donor]]), len(trials))
+    return result
+
+
+def _outcomes(
+    learner: Learner, everything: Training, split: Split, labelings: Sequence[Labels], title: str
+) -> list[Outcome]:
+    def run(fold: tuple[Training, Indices]) -> Floats:
+        # The labelings are the inner loop, so that a learner can keep what it worked out for the fold's rows.
+        training, test = fold
+        kept = np.isin(everything.rows, training.rows)
+        return np.array(
+            [_scores(learner, replace(training, labels=y[kept]), everything.rows[test]) for y in labelings]
+        )
+
+    folds = _folds(everything, split)
+    positions = np.concatenate([test for _, test in folds])
+    order = positions.argsort(kind="stable")
+    scores = np.concatenate(in_parallel(run, folds, title), axis=1)[:, order]
+    return [
+        Outcome(replace(everything, labels=labels).only(positions[order]), one)
+        for labels, one in zip(labelings, scores, strict=True)
+    ]
+
+
+def _scores(learner: Learner, training: Training, rows: Indices) -> Floats:
+    if not len(training.rows):  # everyone else only operated with this person
+        return np.zeros((len(rows), training.classes or 1))
+    scores = learner.fit(training).scores(rows)
+    return scores if training.classes else scores.clip(training.labels.min(), training.labels.max())
+
+
+def _folds(everything: Training, split: Split) -> list[tuple[Training, Indices]]:
+    if split == "person":
+        return list(everything.folds())
+    count = len(everything.rows)
+    if split.startswith("hold-out"):
+        tested = count * int(split.removeprefix("hold-out")) // 100
+        splitter = ShuffleSplit(HOLD_OUTS, test_size=max(1, tested), random_state=0)
+    else:
+        folds = count if split == "trial" else min(count, int(split.removesuffix("-fold")))
+        splitter = KFold(folds, shuffle=True, random_state=0)
+    return [
+        (everything.only(everything.apart_from(test)), test) for _, test in splitter.split(everything.rows)
+    ]

@@ -7,35 +7,47 @@ from pathlib import Path
 from halsted.errors import InputError
 from halsted.formats.files import SUFFIXES
 from halsted.recording.manifest import MANIFEST, read_manifest
+from halsted.recording.read import load
+from halsted.scoring.parts import Part, parts_of
 from halsted.tasks import Task, known_tasks
-from halsted_lab.labels import Label, read_labels
+from halsted_lab.labels import Label, labels_from_ratings, read_labels, tie_notes
+from halsted_lab.raters import Agreement, agreement
+from halsted_lab.targets import Target, read_target, split_kind
 
-EXPERT = "expert"
-# The cut of Zia et al. 2018.
-_LEVELS = {"1": "beginner", "2": "beginner", "3": "intermediate", "4": EXPERT, "5": EXPERT}
-_OSATS = ("RT", "TM", "IH", "SH", "FO", "OP")
 _MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Example:
+    """A rated part."""
+
     folder: Path
     participant: str
-    classes: dict[str, str]  # by target, where it is rated
+    place: str = ""  # of its labels
+
+    def part(self) -> Part:
+        """Read afresh each time, since a study of long operations does not fit in memory."""
+        parts = parts_of(load(self.folder))
+        for part in parts:
+            if _same(part.participant, self.participant) or (len(parts) == 1 and not part.participant):
+                return part
+        owners = " and ".join(f"{part.participant}'s" for part in parts)
+        raise InputError(f"{self.place}: {self.folder.name} is {owners}, not {self.participant}'s.")
 
 
 @dataclass(frozen=True)
 class Study:
     examples: list[Example]
-    targets: list[str]
+    targets: list[Target]
+    agreements: dict[str, Agreement | None]  # between the raters, by target
     task: Task | None
     task_name: str | None
     simulated: bool
     notes: list[str]
 
 
-def read_study(folder: Path, labels_file: Path, targets: Sequence[str], task: Task | None) -> Study:
-    """With no `targets`, they are the task's criteria."""
+def read_study(folder: Path, labels_file: Path | None, targets: Sequence[str], task: Task | None) -> Study:
+    """With no `targets`, they are the task's criteria. With no file, the labels are the station's ratings."""
     recordings = {path.parent.name: path.parent for path in sorted(folder.glob(f"[!.]*/{MANIFEST}"))}
     if not recordings:
         raise InputError(f"{folder} holds no recordings. `halsted import` makes them from files.")
@@ -47,42 +59,57 @@ def read_study(folder: Path, labels_file: Path, targets: Sequence[str], task: Ta
         )
     task_name = task.name if task else next(iter(tasks), None)
     task = task or known_tasks().get(task_name or "")
-    targets = list(dict.fromkeys(targets or (task.criteria if task else ())))
-    if not targets:
+    criteria = task.criteria if task else ()
+    kinds = dict(map(split_kind, targets or criteria))
+    if not kinds:
         raise InputError("Name the columns to learn with --target.")
 
-    labels = read_labels(labels_file, targets)
-    criteria = {name.upper() for name in (*_OSATS, *(task.criteria if task else ()))}
     folded = {name.casefold(): name for name in recordings}
-    examples, absent, other_task, claimed = [], [], [], dict[str, int]()
+    rated: dict[tuple[str, str], Label] = {}
+    absent, other_task = [], []
+    labels = (
+        read_labels(labels_file, list(kinds)) if labels_file else labels_from_ratings(folder, list(kinds))
+    )
     for label in labels:
         name = _recording_named(label.recording, recordings, folded)
         if name is None:
             absent.append(label.recording)
         elif manifests[name].task not in (None, task_name):
             other_task.append(name)
-        elif claimed.setdefault(name, label.line) != label.line:
-            raise InputError(f"{labels_file}: lines {claimed[name]} and {label.line} both rate {name}.")
-        else:
-            _check_participant(labels_file, label, manifests[name].participant)
-            classes = {
-                t: _class(labels_file, label, t, t.upper() in criteria) for t in targets if label.values[t]
-            }
-            examples += [Example(recordings[name], label.participant, classes)] if classes else []
-    if not examples:
+        elif any(label.values.values()):
+            first = rated.setdefault((name, label.participant), label)
+            if first is not label:
+                raise InputError(f"{labels_file}: lines {first.line} and {label.line} both rate {name}.")
+    if not rated:
+        source = labels_file or "the ratings"
         raise InputError(
-            f"No rated row of {labels_file} names a recording in {folder}, such as {min(recordings)}."
+            f"No rated row of {source} names a recording in {folder}, such as {min(recordings)}."
         )
 
-    used = {example.folder.name for example in examples}
+    rated = dict(sorted(rated.items()))  # the order of the rows must not change the model
+    places = [
+        f"{labels_file}, line {label.line}" if labels_file else f"The ratings of {label.recording}"
+        for label in rated.values()
+    ]
+    examples = [
+        Example(recordings[name], who, place) for (name, who), place in zip(rated, places, strict=True)
+    ]
+    columns = [
+        read_target(name, kind, [label.values[name] for label in rated.values()], places, criteria)
+        for name, kind in kinds.items()
+    ]
+    used = {name for name, _ in rated}
     left_out = {
         "Rows with no recording": absent,
         "Recordings of another task": other_task,
         "Recordings with no rating": sorted(set(recordings) - used - set(other_task)),
     }
-    notes = [f"{what}, left out: {some(names)}." for what, names in left_out.items() if names]
-    examples.sort(key=lambda example: example.folder.name)  # the order of the rows must not change the model
-    return Study(examples, targets, task, task_name, any(manifests[name].simulated for name in used), notes)
+    notes = [f"{what}, left out: {some(names)}." for what, names in left_out.items() if names] + tie_notes(
+        labels
+    )
+    agreements = {name: agreement(list(rated.values()), name) for name in kinds}
+    simulated = any(manifests[name].simulated for name in used)
+    return Study(examples, columns, agreements, task, task_name, simulated, notes)
 
 
 def some(names: Sequence[str]) -> str:
@@ -96,22 +123,5 @@ def _recording_named(cell: str, recordings: dict[str, Path], folded: dict[str, s
     return cell if cell in recordings else folded.get(stem.casefold())
 
 
-def _check_participant(path: Path, label: Label, recorded: str | None) -> None:
-    if recorded and recorded.casefold().lstrip("0") != label.participant.casefold().lstrip("0"):
-        raise InputError(
-            f"{path}, line {label.line}: {label.recording} is {recorded}'s, not {label.participant}'s."
-        )
-
-
-def _class(path: Path, label: Label, target: str, is_criterion: bool) -> str:
-    value = label.values[target] or ""
-    if not is_criterion:
-        return value
-    if value.lower() in _LEVELS.values():
-        return value.lower()
-    if value not in _LEVELS:
-        raise InputError(
-            f"{path}, line {label.line}: {target} is {value!r}. "
-            "Give a whole score from 1 to 5, or beginner, intermediate or expert."
-        )
-    return _LEVELS[value]
+def _same(recorded: str | None, labelled: str) -> bool:
+    return recorded is not None and recorded.casefold().lstrip("0") == labelled.casefold().lstrip("0")

@@ -1,82 +1,85 @@
-"""From a study's features to a bundle: evaluate, select, fit, export."""
+"""From an assessed method to a bundle: fit on everyone, export, and check the export."""
 
-import logging
-from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from halsted.errors import InputError
-from halsted.scoring.bundle import BundleManifest, Target, write_bundle
-from halsted_lab.evaluation import evaluate
-from halsted_lab.export import check_inputs, fit_classifier, to_graph
-from halsted_lab.feature_table import FeatureTable
-from halsted_lab.selection import select, standardised
-from halsted_lab.study import Study, some
+from halsted.errors import HalstedError, InputError
+from halsted.scoring.bundle import TOLERANCE, Bundle, write_bundle
+from halsted.scoring.bundle_manifest import BundleManifest, Classes, Target
+from halsted.scoring.extractors import extract
+from halsted.scoring.familiar import limits
+from halsted.scoring.recipe import Inputs, read_inputs
+from halsted_lab.assessment import Assessment
+from halsted_lab.dataset import Dataset
+from halsted_lab.export import Members
+from halsted_lab.methods.base import Indices, Model
+from halsted_lab.references import references
 
-log = logging.getLogger(__name__)
-
-FEWEST_PEOPLE = 3  # one to test, and two to choose features between
+PARTS_CHECKED = 4  # through the station's own code, for each model
 
 
-def train(study: Study, table: FeatureTable, out: Path) -> tuple[BundleManifest, list[str]]:
-    """Writes the bundle, and returns its manifest with notes on the data."""
-    notes = study.notes + table.notes
-    for target in study.targets:
-        notes += _check_classes(table, target)
-    targets, graphs = {}, {}
-    for index, name in enumerate(study.targets):
-        log.info("Testing %s on each person in turn, and against shuffled labels", name)
-        graph = f"graphs/{index}.onnx"
-        targets[name], graphs[graph] = _train_target(table, name, graph)
-    manifest = BundleManifest(
+def train(dataset: Dataset, method: str, assessments: Sequence[Assessment], out: Path) -> BundleManifest:
+    durations_s = [overview.duration_s for overview in dataset.overviews]
+    manifest = BundleManifest.model_construct(
         name=out.stem,
-        task=study.task_name,
-        simulated=study.simulated,
-        recipe=table.recipe,
-        duration_s=(min(table.durations_s), max(table.durations_s)),
-        targets=targets,
+        method=method,
+        task=dataset.study.task_name,
+        simulated=dataset.study.simulated,
+        recipe=dataset.recipe,
+        duration_s=(min(durations_s), max(durations_s)),
+        familiar=limits([overview.traits for overview in dataset.overviews]),
+        references=references(dataset),
+        targets={},
     )
-    write_bundle(out, manifest, graphs, table.codebook)
-    return manifest, notes
+    members = Members()
+    for assessment in assessments:
+        everything, fit = assessment.unseen.tested, assessment.learner.fit
+        # The final model has seen every row, so one fold's model is exported too, and tried on its test rows.
+        training, test = max(everything.folds(), key=lambda fold: len(fold[0].rows))
+        _export(dataset, manifest, assessment, fit(training), everything.rows[test], Members())
+        final = _export(dataset, manifest, assessment, fit(everything), everything.rows, members)
+        manifest.targets[assessment.target.name] = final
+    write_bundle(out, manifest, members)
+    return manifest
 
 
-def _check_classes(table: FeatureTable, target: str) -> list[str]:
-    people_in = defaultdict(set)
-    for example in table.examples:
-        if target in example.classes:
-            people_in[example.classes[target]].add(example.participant)
-    if len(people := set().union(*people_in.values())) < FEWEST_PEOPLE:
-        raise InputError(
-            f"{target} is rated for {len(people)} people. Training needs at least {FEWEST_PEOPLE}."
+def _export(
+    dataset: Dataset,
+    manifest: BundleManifest,
+    assessment: Assessment,
+    model: Model,
+    rows: Indices,
+    members: Members,
+) -> Target:
+    name, export, scale = assessment.target.name, model.export(), assessment.scale
+    rows = rows[:: -(-len(rows) // PARTS_CHECKED)]
+    parts = [read_inputs(dataset.examples[row].part(), dataset.recipe) for row in rows]
+
+    def features(inputs: Inputs) -> dict[str, float]:
+        found = (extract(one.extractor, inputs, one.settings, one.arrays) for one in export.sources)
+        return {key: value for some in found for key, value in some.items()}
+
+    if isinstance(scale, Classes):
+        scale = scale.model_copy(update={"sharpness": scale.sharpness * export.factor})
+    examples = list(map(features, parts))
+    target = Target(
+        description=export.description,
+        scale=scale,
+        sources=[members.source(source) for source in export.sources],
+        voters=[members.voter(voter, examples) for voter in export.voters],
+        card=assessment.card,
+    )
+    try:
+        bundle = Bundle(manifest.model_copy(update={"targets": {name: target}}), members)
+    except InputError as error:
+        raise HalstedError(
+            f"No model was written, since ONNX Runtime and scikit-learn differ: {error}."
+        ) from error
+    exported = np.array([bundle.scores(inputs, [name])[name] for inputs in parts])
+    if not np.allclose(export.factor * exported, model.scores(rows), TOLERANCE, TOLERANCE):
+        raise HalstedError(
+            f"No model was written, since the station would not score {name} as it was tested."
         )
-    if len(people_in) < 2:
-        raise InputError(f"Every usable recording has the same {target}, so there is nothing to learn.")
-    lonely = sorted(name for name, members in people_in.items() if len(members) == 1)
-    return [f"Only one person has {target} {some(lonely)}, so that cannot be tested."] if lonely else []
-
-
-def _train_target(table: FeatureTable, target: str, graph: str) -> tuple[Target, bytes]:
-    rows = [row for row, example in enumerate(table.examples) if target in example.classes]
-    names, classes = _coded([table.examples[row].classes[target] for row in rows])
-    participants, people = _coded([table.examples[row].participant for row in rows])
-    card = evaluate([table.blind_to[person][rows] for person in participants], classes, people)
-
-    features = table.final[rows]
-    columns = select(standardised(features, like=features), classes, people)
-    classifier = fit_classifier(features[:, columns], classes)
-    checks = check_inputs(features[:, columns])
-    described = Target(
-        graph=graph,
-        features=[table.names[column] for column in columns],
-        classes=names,
-        card=card,
-        check_inputs=checks.tolist(),
-        check_outputs=classifier.predict(checks).tolist(),
-    )
-    return described, to_graph(classifier)
-
-
-def _coded(values: list[str]) -> tuple[list[str], np.ndarray]:
-    names, codes = np.unique(values, return_inverse=True)
-    return names.tolist(), codes.astype(np.int32)
+    return target

@@ -1,5 +1,6 @@
 """`python -m halsted_sim.demo_models FOLDER` rebuilds the demonstration bundles, through `halsted train`."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -16,9 +17,11 @@ def rebuild(out: Path) -> None:
     for task in map(find_task, TASKS):
         with tempfile.TemporaryDirectory() as folder:
             labels = write_cohort(task, Path(folder), PEOPLE, task.time_limit_s or 60)
-            bundle = out / f"{task.name}-simulated.halsted"
-            if status := main(["train", folder, "--labels", str(labels), "--out", str(bundle)]):
+            bundle = Path(folder) / f"{task.name}-simulated.halsted"
+            options = "--labels", str(labels), "--method", "entropy", "--out", str(bundle)
+            if status := main(["train", folder, *options]):
                 sys.exit(status)
+            shutil.copy(bundle, out)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from types import ModuleType
 from halsted.errors import HalstedError
 
 _BUILT_IN = ("station", "record", "doctor", "calibrate", "inspect", "features", "score", "import", "export")
-_LAB_PACKAGES = {"amqtt", "joblib", "openpyxl", "sklearn", "skl2onnx"}
+_LAB_PACKAGES = {"amqtt", "joblib", "matplotlib", "openpyxl", "sklearn", "skl2onnx", "threadpoolctl", "tqdm"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

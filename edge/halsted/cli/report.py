@@ -48,24 +48,33 @@ def received_report(data: Sequence[Mapping[str, Any]]) -> Report:
 
 def _result_text(result: Mapping[str, Any]) -> str:
     labels = [result["recording"], result["task"], result["participant"], result["simulated"] and "simulated"]
-    grades = []
-    for target, grade in result["grades"].items():
-        unseen = result["model"]["cards"][target]["balanced_accuracy"]
-        trust = (
-            "model trained on simulated data"
-            if result["model"]["simulated"]
-            else f"{unseen:.0%} right on unseen people"
-        )
-        grades.append((target, grade["label"], f"({trust})"))
+    grades = [_grade_row(target, grade, result["model"]) for target, grade in result["grades"].items()]
     body = sections(
         ("Streams", streams_table(result["streams"])),
         ("Measurements", table((m["name"], m["value"], m["unit"]) for m in result["measurements"].values())),
         ("Grades", table(grades)),
+        ("Feedback", bullets(result["feedback"])),
         ("No grade", bullets(withheld["reason"] for withheld in result["withheld"])),
         ("Notes", bullets(result["notes"])),
         ("Stored in", bullets([result["path"]] if result.get("path") else [])),
     )
     return f"{', '.join(filter(None, labels))}\n\n{body}"
+
+
+def _grade_row(target: str, grade: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[str, ...]:
+    card = model["cards"][target]
+    if grade["interval"]:
+        sure = "probably {:g} to {:g}".format(*grade["interval"])
+        trust = f"off by {card['mae']:.2g} on average for unseen people"
+    else:
+        sure = f"{min(grade['probabilities'][grade['label']], 0.99):.0%} likely"
+        trust = f"{card['balanced_accuracy']:.0%} right on unseen people"
+    return (
+        target,
+        grade["label"],
+        sure,
+        f"({'model trained on simulated data' if model['simulated'] else trust})",
+    )
 
 
 def _cell(value: object) -> str:

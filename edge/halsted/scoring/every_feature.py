@@ -4,7 +4,7 @@ from halsted.features.codebook import Codebook
 from halsted.features.families import EVERY_FAMILY
 from halsted.features.measurements import measure
 from halsted.scoring.parts import Part
-from halsted.scoring.recipe import Unfit, read_inputs, recipe_for
+from halsted.scoring.recipe import Unfit, read_inputs, recipe_for, sensors_of
 from halsted.trial import Trial
 
 
@@ -12,11 +12,13 @@ def every_feature(trial: Trial, codebook: Codebook | None) -> tuple[dict[str, fl
     """The features by name, and notes on the faults and on what could not be computed."""
     features = {key: measurement.value for key, measurement in measure(trial.after_shake()).items()}
     notes = list(trial.notes)
-    everything = recipe_for(trial, "entropy", None)
     # One kind at a time, so that a recording whose video is gone still gives its other features.
-    for sensors in filter(None, (list(everything.accel), everything.sensors[len(everything.accel) :])):
+    for kind in ("accel", "video"):
+        sensors = {name: sensor for name, sensor in sensors_of(trial).items() if sensor.kind == kind}
+        if not sensors:
+            continue
         try:
-            inputs = read_inputs(Part(trial, None), recipe_for(trial, "entropy", None, sensors))
+            inputs = read_inputs(Part(trial, None), recipe_for(sensors))
         except Unfit as unfit:
             notes += unfit.reasons
             continue

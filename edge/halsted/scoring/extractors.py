@@ -19,6 +19,7 @@ Arrays = Mapping[str, np.ndarray]
 # A bundle gives only the key, so it cannot name code of its own. Each is imported when first used.
 EXTRACTORS = {
     "family": "halsted.scoring.extractors:family",
+    "summary": "halsted.scoring.summary:standardised_summary",
 }
 
 

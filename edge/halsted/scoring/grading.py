@@ -1,11 +1,17 @@
 """What a model says of one participant's part. No grade is better than a wrong one."""
 
+import numpy as np
+
 from halsted.scoring.bundle import Bundle
+from halsted.scoring.bundle_manifest import Classes, Target
+from halsted.scoring.familiar import traits, unfamiliar
+from halsted.scoring.feedback import feedback, rounded
 from halsted.scoring.parts import Part
 from halsted.scoring.recipe import Unfit, read_inputs
 from halsted.scoring.verdict import Grade, Verdict, Withheld
+from halsted.trial import Floats
 
-LENGTH_FACTOR = 2.0  # entropy depends on the number of samples, so a model holds only near its own lengths
+LENGTH_FACTOR = 2.0  # features depend on the number of samples, so a model holds only near its own lengths
 
 
 def grade(part: Part, bundle: Bundle) -> Verdict:
@@ -31,11 +37,40 @@ def _grade(part: Part, bundle: Bundle, verdict: Verdict) -> None:
     if not shortest_s / LENGTH_FACTOR <= inputs.duration_s <= longest_s * LENGTH_FACTOR:
         learnt = f"the model learnt from trials of {shortest_s:.0f} to {longest_s:.0f} s"
         raise Unfit("length", f"The trial lasted {inputs.duration_s:.0f} s, and {learnt}.")
+    if oddities := unfamiliar(traits(inputs), model.familiar):
+        raise Unfit("unfamiliar", *oddities)
 
-    features = inputs.features(model.recipe.method, bundle.codebook)
+    proven = [name for name, target in model.targets.items() if target.card.beats_baseline]
+    scores = bundle.scores(inputs, proven)
     for name, target in model.targets.items():
-        if target.card.beats_baseline:
-            verdict.grades[name] = Grade(label=bundle.predict(name, features))
+        if name in proven:
+            verdict.grades[name] = _grade_from(scores[name], target)
         else:
             reason = f"For {name}, the model did no better than guessing on people it had not seen."
             verdict.withheld.append(Withheld(code="unproven", reason=reason, target=name))
+
+    for key in inputs.measurements:
+        if key in model.references:
+            role, dot, rest = key.rpartition(".")
+            verdict.references[inputs.names.get(role, role) + dot + rest] = model.references[key]
+    verdict.feedback = feedback(part.measurements, verdict.references)
+
+
+def chances(scores: Floats, scale: Classes) -> Floats:
+    return softmax(scale.sharpness * scores) * (1 - scale.doubt) + scale.doubt / len(scale.names)
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def _grade_from(scores: Floats, target: Target) -> Grade:
+    if isinstance(scale := target.scale, Classes):
+        return Grade(
+            label=scale.names[scores.argmax()],
+            probabilities=dict(zip(scale.names, chances(scores, scale).round(3).tolist(), strict=True)),
+        )
+    middle = np.clip(scores[0], *scale.limits)
+    low, value, high = map(rounded, np.clip(middle + scale.margin * np.array([-1, 0, 1]), *scale.limits))
+    return Grade(label=f"{value:g}", value=value, interval=(low, high))

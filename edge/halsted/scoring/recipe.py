@@ -1,7 +1,8 @@
 """What a model reads from a trial, and the one path by which training and scoring both get it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -17,9 +18,9 @@ from halsted.scoring.parts import Part
 from halsted.scoring.quality import LONGEST_GAP_S, stream_faults
 from halsted.scoring.verdict import Code
 from halsted.tasks import Axis, Task
-from halsted.trial import AccelStream, S, Trial, VideoStream, Vision
+from halsted.trial import AccelStream, Measurement, PoseStream, S, Trial, VideoStream, Vision
 
-_UNNAMED = {"accel": "accel", "video": "camera"}  # what a file's only sensor is called
+_UNNAMED = {"accel": "accel", "pose": "pose", "video": "camera"}  # what a file's only sensor is called
 _RATE_TOLERANCE = 0.95
 
 
@@ -33,31 +34,45 @@ class Unfit(InputError):
 
 
 class Recipe(BaseModel):
-    method: Method
     accel: dict[str, Axis]  # by role: the axis that is mirrored for a left-hander
     gyro: bool
-    rate_hz: float = Field(gt=0, le=10_000)
+    rate_hz: float = Field(gt=0, le=10_000)  # of the accelerometers
+    poses: list[str]
     camera: str | None
     detector: dict[str, str | float] | None
 
     @property
     def sensors(self) -> list[str]:
-        return [*self.accel, *([self.camera] if self.camera else [])]
+        return [*self.accel, *self.poses, *([self.camera] if self.camera else [])]
 
 
-def recipe_for(trial: Trial, method: Method, task: Task | None, sensors: Sequence[str] = ()) -> Recipe:
-    """Uses the sensors named, or else every accelerometer and the first camera that the trial has."""
-    usable = {name: s for name, s in trial.streams.items() if s.kind != "pose" and len(s) >= FEWEST_SAMPLES}
-    chosen = {name: stream for name, stream in sorted(usable.items()) if name in (sensors or usable)}
-    accel = {name: stream for name, stream in chosen.items() if isinstance(stream, AccelStream)}
-    camera = next((name for name in chosen if name not in accel), None)
+class Sensor(NamedTuple):
+    """What a recipe needs to know of a stream."""
+
+    kind: str
+    rate_hz: float
+    gyro: bool
+
+
+def sensors_of(trial: Trial) -> dict[str, Sensor]:
+    return {
+        name: Sensor(s.kind, s.rate_hz, isinstance(s, AccelStream) and s.gyro_dps is not None)
+        for name, s in sorted(trial.streams.items())
+        if len(s) >= FEWEST_SAMPLES
+    }
+
+
+def recipe_for(sensors: Mapping[str, Sensor], task: Task | None = None) -> Recipe:
+    """Of several cameras, it reads the first."""
+    accel = {name: sensor for name, sensor in sensors.items() if sensor.kind == "accel"}
+    camera = next((name for name, sensor in sensors.items() if sensor.kind == "video"), None)
     axes = {sensor.role: sensor.mirror_axis for sensor in task.sensor} if task else {}
     return Recipe(
-        method=method,
         accel={name: axes.get(name, "y") for name in accel},
         # Entropy needs channels to compare. Two accelerometers give the paper's six; one needs its gyroscope.
-        gyro=len(accel) == 1 and all(stream.gyro_dps is not None for stream in accel.values()),
-        rate_hz=round(min((stream.rate_hz for stream in accel.values()), default=1), 1),
+        gyro=len(accel) == 1 and all(sensor.gyro for sensor in accel.values()),
+        rate_hz=round(min((sensor.rate_hz for sensor in accel.values()), default=1), 1),
+        poses=[name for name, sensor in sensors.items() if sensor.kind == "pose"],
         camera=camera,
         detector=dict(SETTINGS) if camera else None,
     )
@@ -68,12 +83,30 @@ class Inputs:
     """A part reduced to what a recipe reads."""
 
     part: Part
+    recipe: Recipe
+    names: dict[str, str]  # of the stream that plays each role
     accel: Series | None
+    poses: dict[str, PoseStream]
     vision: Vision | None
     left_handed: bool
     duration_s: float
     faults: list[str]
     notes: list[str]
+
+    @property
+    def measurements(self) -> dict[str, Measurement]:
+        """Those of the recipe's sensors, keyed by role. A recipe without sensors takes them all."""
+        if not self.names:
+            return self.part.measurements
+        roles = {name: role for role, name in self.names.items()}
+        found = {}
+        for key, measurement in self.part.measurements.items():
+            name, dot, rest = key.rpartition(".")
+            if name in roles:
+                found[f"{roles[name]}.{rest}"] = measurement
+            elif key == "time_s" or (not dot and len(self.recipe.accel) == 2):  # of both hands
+                found[key] = measurement
+        return found
 
     def features(self, method: Method, codebook: Codebook | None) -> dict[str, float]:
         series = [self.accel] if self.accel else []
@@ -83,6 +116,8 @@ class Inputs:
 
 
 def read_inputs(part: Part, recipe: Recipe) -> Inputs:
+    if part.problem:
+        raise Unfit("quality", part.problem)
     trial = part.trial
     used = trial.after_shake()
     names = {role: _stream_for(role, used, AccelStream, len(recipe.accel)) for role in recipe.accel}
@@ -100,6 +135,11 @@ def read_inputs(part: Part, recipe: Recipe) -> Inputs:
         accel = accel_series(streams, recipe.rate_hz, gyro=recipe.gyro, mirror_axes=mirror_axes)
         if len(accel.samples) < FEWEST_SAMPLES:
             raise Unfit("quality", f"{' and '.join(names.values())} were hardly recorded at the same time.")
+    names |= {role: _stream_for(role, used, PoseStream, len(recipe.poses)) for role in recipe.poses}
+    poses = {role: used.streams_of(PoseStream)[names[role]] for role in recipe.poses}
+    for role, pose in poses.items():
+        if pose.good.sum() < FEWEST_SAMPLES:
+            raise Unfit("quality", f"{names[role]} was hardly ever seen by the tracker.")
     if recipe.camera:
         camera = names[recipe.camera] = _stream_for(recipe.camera, used, VideoStream, 1)
         vision, note = vision_of(trial, camera)
@@ -117,8 +157,9 @@ def read_inputs(part: Part, recipe: Recipe) -> Inputs:
         missing_s = used.duration_s - used.streams[name].duration_s
         if trial.station and missing_s > LONGEST_GAP_S:
             faults.append(f"{name} is missing for {missing_s:.1f} s at the start or the end.")
-    duration_s = min(used.streams[name].duration_s for name in names.values())
-    return Inputs(part, accel, vision, trial.hand == "left", duration_s, faults, notes)
+    durations_s = [used.streams[name].duration_s for name in names.values()]
+    duration_s = min(durations_s) if names else part.measurements["time_s"].value
+    return Inputs(part, recipe, names, accel, poses, vision, trial.hand == "left", duration_s, faults, notes)
 
 
 def _stream_for(role: str, trial: Trial, kind: type[S], needed: int) -> str:

@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Code = Literal["no_model", "wrong_task", "simulated_model", "sensors", "quality", "length", "unproven"]
+Code = Literal[
+    "no_model", "wrong_task", "simulated_model", "sensors", "quality", "length", "unfamiliar", "unproven"
+]
 
 
 class Message(BaseModel):
@@ -16,14 +18,29 @@ class Card(Message):
 
     people: int
     trials: int
-    accuracy: float
-    balanced_accuracy: float
+    accuracy: float | None = None  # these two are for classes
+    balanced_accuracy: float | None = None
+    spearman: float | None = None  # and these two for a number
+    mae: float | None = None
+    interval: tuple[float, float]  # 95%, of the balanced accuracy or the mean absolute error
     p_value: float  # of doing as well with shuffled labels
     beats_baseline: bool
 
 
 class Grade(Message):
-    label: str
+    label: str  # a class, or a number as text
+    probabilities: dict[str, float] = {}  # by class; from the lowest level up, where they have an order
+    value: float | None = None  # of a number
+    interval: tuple[float, float] | None = None  # about the number; it held 80% of unseen people's ratings
+
+
+class Reference(Message):
+    """A measurement in the experts' training trials."""
+
+    low: float  # 10th percentile
+    median: float
+    high: float  # 90th
+    better: Literal["lower", "higher"] | None  # None where it did not separate the levels
 
 
 class Withheld(Message):
@@ -45,5 +62,6 @@ class Verdict(Message):
     grades: dict[str, Grade] = {}
     withheld: list[Withheld] = []
     feedback: list[str] = []
+    references: dict[str, Reference] = {}  # keyed as the measurements are
     notes: list[str] = []
     model: ModelSummary | None = None

@@ -29,7 +29,7 @@ class Jobs:
                 self._bundles[task] = read_bundle(path)
             except InputError as error:
                 self._problems[task] = str(error)
-        warm_up({bundle.manifest.recipe.method for bundle in self._bundles.values()})
+        warm_up(self._bundles.values())
         return list(self._problems.values())
 
     def score(self, recording: Path) -> list[Result]:

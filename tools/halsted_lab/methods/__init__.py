@@ -23,16 +23,22 @@ with the part's inputs and the source's settings and arrays. The voters' scores 
 - a scikit-learn regressor's outputs are scores, one for each class;
 - with no estimator the features themselves are the scores, such as one likelihood for each class.
 
-**To register** a method, add it to `METHODS`. To put a paper in the comparison table, add a module to `PAPERS`
-with two functions, which yield nothing where the dataset does not suit them:
+**To register** a method, add it to `METHODS`; and to `RIVALS` if it is quick enough for `auto` to try in its
+inner loop. Its learner raises `InputError` for a dataset that does not suit it. To put a paper in the
+comparison table, add a module to `PAPERS` with two functions, which yield nothing for such a dataset:
 
     def experiments(dataset: Dataset) -> Iterator[Experiment]
     def figures(dataset: Dataset, everything: Training, classes: list[str]) -> Iterator[tuple[str, Figure]]
 
-Each figure is a matplotlib `Figure` with its caption. This module imports nothing, so that `--help` is quick.
+Each figure is a matplotlib `Figure` with its caption. This module stays light, so that `--help` is quick.
 """
 
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from halsted_lab.dataset import Dataset
+    from halsted_lab.methods.base import Learner
 
 
 class Method(NamedTuple):
@@ -40,15 +46,20 @@ class Method(NamedTuple):
     reads: tuple[str, ...]  # the kinds of stream that it takes from `Inputs`; none if it only uses the Part
     arguments: tuple[str, ...] = ()
 
+    def __call__(self, dataset: "Dataset") -> "Learner":
+        learner: Learner = resolve_name(self.learner)(dataset, *self.arguments)
+        return learner
 
-_FAMILIES = ("entropy", "apen", "xapen", "dct", "dft", "smt")
+
+FAMILIES = ("entropy", "apen", "xapen", "dct", "dft", "smt")
 
 METHODS = {
-    "auto": Method("halsted_lab.methods.auto:Auto", ("accel", "pose", "video")),
+    "auto": Method("halsted_lab.methods.auto:auto", ("accel", "pose", "video")),
     **{
-        family: Method("halsted_lab.methods.neighbour:Neighbour", ("accel", "video"), (family,))
-        for family in _FAMILIES
+        family: Method("halsted_lab.methods.neighbour:neighbour", ("accel", "video"), (family,))
+        for family in FAMILIES
     },
 }
 
+RIVALS = ["entropy"]
 PAPERS = ["halsted_lab.methods.first_paper"]

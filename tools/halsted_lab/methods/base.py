@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from halsted.scoring.extractors import Arrays, Settings
 from halsted.trial import Floats
 
 Indices = NDArray[np.intp]
-Split = Literal["person", "trial", "10-fold", "5-fold", "2-fold", "hold-out"]  # what is left out in turn
+Split = str  # what is left out in turn: "person", "trial", "5-fold", or "hold-out 20" for 20% at random
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,7 @@ class Export:
     description: str  # for the report, such as "cosine nearest neighbour on 12 entropy features"
     sources: Sequence[Source]
     voters: Sequence[Voter]
+    factor: float = 1  # the model's scores are the voters' times this
 
 
 class Model(ABC):

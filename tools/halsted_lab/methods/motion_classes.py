@@ -9,6 +9,7 @@ from halsted.errors import InputError
 from halsted.features.codebook import Codebook
 
 WIDE_DIRECTIONS = 4
+MOST_POINTS = 20_000
 _LEAST_VARIANCE = 1.0  # descriptors are whole numbers
 
 
@@ -19,8 +20,8 @@ def fit_codebook(descriptors: NDArray[np.uint8], size: int) -> Codebook:
             f"The videos have only {len(descriptors)} moving points, too few for {size} motion classes. "
             "Check that the camera sees the hands, or leave it out with --sensors."
         )
-    points = descriptors.astype(np.float32)
-    labels = KMeans(size, n_init=3, random_state=0).fit_predict(points)
+    points = descriptors[:: len(descriptors) // MOST_POINTS + 1].astype(np.float32)
+    labels = KMeans(size, n_init=1, random_state=0).fit_predict(points)
     means, directions, variances = [], [], []
     for label in np.argsort(-np.bincount(labels), kind="stable"):
         members = points[labels == label].astype(np.float64)

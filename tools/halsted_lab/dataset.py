@@ -1,0 +1,174 @@
+"""A study's usable parts, read by the same functions that the station scores with."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median_low
+from typing import Any, TypeVar
+
+import numpy as np
+
+from halsted.errors import InputError
+from halsted.recording.read import load
+from halsted.scoring.familiar import traits
+from halsted.scoring.parts import is_operation
+from halsted.scoring.recipe import Recipe, Sensor, Unfit, read_inputs, recipe_for, sensors_of
+from halsted.trial import Measurement
+from halsted_lab.methods.base import Indices, Training
+from halsted_lab.study import Example, Study, some
+from halsted_lab.targets import Target
+from halsted_lab.work import fingerprint, in_parallel, remembered
+
+MOTION_CLASSES = 14  # the first paper's best were 14 and 16
+FEWEST_PEOPLE = 3  # one to test, and two to choose settings between
+_USUAL = 0.8  # a sensor is used if this share of the recordings has it
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What every method and report wants to know of a part."""
+
+    duration_s: float
+    named: dict[str, Measurement]
+    traits: dict[str, float]
+
+    @property
+    def measurements(self) -> dict[str, float]:
+        return {key: one.value for key, one in self.named.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    study: Study
+    recipe: Recipe
+    kept: Indices  # which of the study's examples passed the quality gate: these are the rows
+    overviews: list[Overview]
+    notes: list[str]
+    motion_classes: int = MOTION_CLASSES
+    paper: bool = False
+
+    @property
+    def examples(self) -> list[Example]:
+        return [self.study.examples[index] for index in self.kept]
+
+    @property
+    def people(self) -> Indices:
+        return np.unique([example.participant for example in self.examples], return_inverse=True)[1]
+
+    @cached_property
+    def is_operation(self) -> bool:
+        return is_operation(load(self.examples[0].folder))
+
+    def each(self, job: Callable[..., T], *args: Any) -> list[T]:
+        """`job(inputs, *args)` for every row. It is cached by its name, so it must be a module's function."""
+        return _each(self.examples, _on_inputs, self.recipe, job, args, title="Computing features")
+
+    def using(self, sensors: Collection[str]) -> "Dataset":
+        """The same rows, with fewer sensors."""
+        recipe = self.recipe
+        accel = {role: axis for role, axis in recipe.accel.items() if role in sensors}
+        poses = [role for role in recipe.poses if role in sensors]
+        camera = recipe.camera if recipe.camera in sensors else None
+        return replace(
+            self, recipe=recipe.model_copy(update={"accel": accel, "poses": poses, "camera": camera})
+        )
+
+    def rated(self, target: Target) -> Training:
+        """Every row that has a label for the target."""
+        values = target.values[self.kept]
+        recordings = np.unique([example.folder.name for example in self.examples], return_inverse=True)[1]
+        rows = np.flatnonzero(np.isfinite(values))
+        labels = values[rows].astype(np.intp if target.classes else np.float64)
+        return Training(
+            rows, labels, self.people[rows], recordings[rows], len(target.classes), target.ordered
+        )
+
+
+def read_dataset(study: Study, kinds: Collection[str], sensors: Sequence[str] = ()) -> Dataset:
+    """Reads the `sensors` named, or else all the usual ones of those kinds."""
+    recipe = _usual_recipe(study, kinds, sensors)
+    found = _each(study.examples, _overview, recipe, title="Checking recordings")
+    notes = [
+        f"{example.folder.name} is left out: {fault}"
+        for example, fault in zip(study.examples, found, strict=True)
+        if isinstance(fault, str)
+    ]
+    usable = {index: one for index, one in enumerate(found) if isinstance(one, Overview)}
+    if not usable:
+        raise InputError(f"No recording can be used. {notes[0]}")
+    dataset = Dataset(study, recipe, np.array(list(usable)), list(usable.values()), study.notes + notes)
+    for target in study.targets:
+        dataset.notes.extend(_check_target(target, dataset.rated(target), notes))
+    return dataset
+
+
+def _each(examples: list[Example], job: Callable[..., T], *args: Any, title: str) -> list[T]:
+    def once(example: Example) -> T:
+        key = fingerprint(example.folder), example.participant, job, args
+        return remembered(key, lambda: job(example, *args))
+
+    return in_parallel(once, examples, title)
+
+
+def _on_inputs(example: Example, recipe: Recipe, job: Callable[..., T], args: tuple[Any, ...]) -> T:
+    return job(read_inputs(example.part(), recipe), *args)
+
+
+def _sensors(example: Example) -> dict[str, Sensor]:
+    """An operation is learnt from each surgeon's strokes, and not from its streams."""
+    trial = load(example.folder)
+    return {} if is_operation(trial) else sensors_of(trial)
+
+
+def _overview(example: Example, recipe: Recipe) -> Overview | str:
+    """Or why the part cannot be used."""
+    part = example.part()
+    try:
+        inputs = read_inputs(part, recipe)
+    except Unfit as unfit:
+        return str(unfit)
+    return " ".join(inputs.faults) or Overview(inputs.duration_s, inputs.measurements, traits(inputs))
+
+
+def _usual_recipe(study: Study, kinds: Collection[str], named: Sequence[str]) -> Recipe:
+    by_part = _each(study.examples, _sensors, title="Reading recordings")
+    seen = defaultdict(list)
+    for name, sensor in (item for sensors in by_part for item in sensors.items()):
+        if sensor.kind in kinds:
+            seen[name].append(sensor)
+    if missing := set(named) - set(seen):
+        raise InputError(
+            f"This method cannot read '{min(missing)}'. It can read: {', '.join(seen) or 'none'}."
+        )
+    if kinds and not seen and any(by_part):
+        raise InputError(f"This method needs {' or '.join(kinds)} streams, and these recordings have none.")
+    ((commonest, _),) = Counter(tuple(name for name in one if name in seen) for one in by_part).most_common(1)
+    usual = named or [name for name in seen if len(seen[name]) >= _USUAL * len(by_part)] or commonest
+    typical = {
+        name: Sensor(
+            seen[name][0].kind,
+            median_low(sensor.rate_hz for sensor in seen[name]),
+            sum(sensor.gyro for sensor in seen[name]) >= _USUAL * len(seen[name]),
+        )
+        for name in sorted(usual)
+    }
+    return recipe_for(typical, study.task)
+
+
+def _check_target(target: Target, rated: Training, left_out: list[str]) -> list[str]:
+    why = f" {left_out[0]}" if left_out else ""
+    if (people := len(set(rated.people))) < FEWEST_PEOPLE:
+        raise InputError(
+            f"{target.name} is rated for {people} people. Training needs at least {FEWEST_PEOPLE}.{why}"
+        )
+    if len(set(rated.labels)) < 2:
+        raise InputError(
+            f"Every usable recording has the same {target.name}, so there is nothing to learn.{why}"
+        )
+    lonely = [
+        name for code, name in enumerate(target.classes) if len(set(rated.people[rated.labels == code])) == 1
+    ]
+    return [f"Only one person has {target.name} {some(lonely)}, so that cannot be tested."] if lonely else []

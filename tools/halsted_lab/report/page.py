@@ -1,0 +1,185 @@
+"""What the report says, and in what order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+
+from matplotlib import rc_context
+
+from halsted.durable import write_file
+from halsted.scoring.bundle_manifest import BundleManifest, Classes
+from halsted_lab import metrics, wording
+from halsted_lab.assessment import Assessment
+from halsted_lab.comparison import Line, papers_figures
+from halsted_lab.dataset import Dataset
+from halsted_lab.evaluation import Outcome
+from halsted_lab.references import references
+from halsted_lab.report import plots
+from halsted_lab.report.markup import Html, picture, table, tag, tile
+
+_SPLITS = {"trial": "One trial out", "person": "One person out", "hold-out": "Hold-out"}
+
+
+def write_report(
+    path: Path,
+    dataset: Dataset,
+    method: str,
+    assessments: Sequence[Assessment],
+    *,
+    model: BundleManifest | None = None,
+    comparison: Mapping[str, list[Line]] | None = None,
+) -> None:
+    title = f"{'Model' if model else 'Study'} report: {path.stem}"
+    body = [tag("h1", title), *_about(dataset, method)]
+    with rc_context(plots.STYLE):  # type: ignore[arg-type]
+        for one in assessments:
+            body.append(tag("section", *_target(dataset, one, model)))
+            if lines := (comparison or {}).get(one.target.name):
+                body.append(tag("section", *_comparison(dataset, one, lines)))
+    if experts := list(_experts(dataset)):
+        body.append(tag("section", *experts))
+    if dataset.notes:
+        body.append(
+            tag("section", tag("h2", "Notes on the data"), tag("ul", *(tag("li", n) for n in dataset.notes)))
+        )
+    head = tag(
+        "head",
+        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'),
+        tag("title", title),
+        tag("style", Html(files(__package__).joinpath("style.css").read_text())),
+    )
+    write_file(
+        path, f"<!doctype html>{tag('html', head, tag('body', tag('main', *body)), lang='en')}".encode()
+    )
+
+
+def _about(dataset: Dataset, method: str) -> Iterator[Html]:
+    facts = [
+        dataset.study.task_name,
+        f"{len(dataset.kept)} trials of {len(set(dataset.people))} people",
+        ", ".join(dataset.recipe.sensors),
+        f"method: {method}",
+    ]
+    yield tag("p", " · ".join(filter(None, facts)), class_="soft")
+    yield tag(
+        "p", "Each person was tested by a model that was scaled, selected, tuned and fitted without them."
+    )
+    if dataset.study.simulated:
+        yield tag(
+            "p", "These recordings are simulated. The figures say nothing about surgeons.", class_="warn"
+        )
+
+
+def _target(dataset: Dataset, one: Assessment, model: BundleManifest | None) -> Iterator[Html]:
+    name = one.target.name
+    yield tag("h2", name)
+    if model:
+        yield tag("p", f"The model is {model.targets[name].description}.", class_="soft")
+    yield tag("p", wording.verdict(one.card), class_="good" if one.card.beats_baseline else "warn")
+    yield tag("div", *_tiles(dataset, one), class_="tiles")
+    if isinstance(one.scale, Classes):
+        pictures = {
+            "How each rated class was graded.": plots.confusion(one),
+            "Calibration. On the dashed line, a grade is right as often as it says.": plots.reliability(
+                one.unseen, one.scale
+            ),
+        }
+    else:
+        pictures = {
+            "The model. On the dashed line, it agrees with the rating.": plots.scatter(one.unseen),
+            "Duration alone.": plots.scatter(one.duration_alone),
+        }
+    yield tag("div", *(picture(*item) for item in pictures.items()), class_="pair")
+    if one.target.classes:
+        counts = zip(one.per_class().items(), one.confusion().sum(axis=1), strict=True)
+        rows = ((label, count, *map(wording.share, both.values())) for (label, both), count in counts)
+        yield table(("Class", "Trials", "Precision", "Recall"), rows)
+    predictions = one.predictions(dataset)
+    listed = table([key.capitalize() for key in predictions[0]], (list(row.values()) for row in predictions))
+    yield tag("details", tag("summary", "Every fold's predictions"), listed)
+
+
+def _tiles(dataset: Dataset, one: Assessment) -> Iterator[Html]:
+    card, duration = one.card, one.duration_alone.figures()
+    if classes := one.target.classes:
+        within = "95% interval {:.0%} to {:.0%}"
+        yield tile("Balanced accuracy", f"{card.balanced_accuracy:.1%}", within.format(*card.interval))
+        yield tile("Accuracy", f"{card.accuracy:.1%}", within.format(*one.unseen.interval(metrics.accuracy)))
+        yield tile(
+            "Duration alone",
+            f"{duration['balanced_accuracy']:.1%}",
+            f"balanced; chance is {1 / len(classes):.0%}",
+        )
+    else:
+        within = "95% interval {:.2f} to {:.2f}"
+        yield tile("Mean absolute error", f"{card.mae:.2f}", within.format(*card.interval))
+        yield tile("Spearman", f"{card.spearman:.2f}", within.format(*one.unseen.interval(metrics.spearman)))
+        yield tile("Duration alone", f"{duration['mae']:.2f}", f"Spearman {duration['spearman']:.2f}")
+    if raters := dataset.study.agreements[one.target.name]:
+        yield tile(
+            "Between raters",
+            "-" if raters.kappa is None else f"κ {raters.kappa:.2f}",
+            wording.agreement(raters),
+        )
+
+
+def _comparison(dataset: Dataset, one: Assessment, lines: list[Line]) -> Iterator[Html]:
+    yield tag("h2", f"{one.target.name}: the papers' experiments")
+    yield tag(
+        "p",
+        "Only the first column is honest. The others follow the paper's protocol, which is optimistic. ",
+        " ".join(wording.OPTIMISTIC),
+        class_="warn",
+    )
+    yield tag(
+        "p",
+        "Each cell is the micro average (accuracy) / the macro average (balanced accuracy), in percent. "
+        "McNemar's exact test compares a line with the best of its group, leaving one trial out. "
+        "Picking the best line of a table is itself tuning on the test data.",
+        class_="soft",
+    )
+    yield _lines_table([line for line in lines if line.experiment.x is None])
+    swept = [line for line in lines if line.experiment.x is not None]
+    for group, own in groupby(swept, lambda line: line.experiment.group):
+        yield picture(f"{group}.", plots.sweep(list(own)))
+    if swept:
+        yield tag("details", tag("summary", "The figures behind these plots"), _lines_table(swept))
+    for caption, figure in papers_figures(dataset, one.target):
+        yield picture(caption, figure)
+
+
+def _lines_table(lines: list[Line]) -> Html:
+    def cell(outcome: Outcome | None) -> str:
+        return " / ".join(f"{100 * value:.0f}" for value in outcome.figures().values()) if outcome else ""
+
+    columns = list(dict.fromkeys(split.split()[0] for line in lines for split in line.paper))
+    rows: list[Sequence[object]] = []
+    for group, own in groupby(lines, lambda line: line.experiment.group):
+        rows.append([group])
+        for line in own:
+            paper = {split.split()[0]: outcome for split, outcome in line.paper.items()}
+            name = line.experiment.name + ("" if line.experiment.x is None else f", {line.experiment.x:g}")
+            p_value = "best" * ("trial" in paper) if line.mcnemar is None else f"{line.mcnemar:.3f}"
+            rows.append([name, tag("b", cell(line.unseen)), *(cell(paper.get(c)) for c in columns), p_value])
+    return table(["", "Unseen people", *(_SPLITS.get(one, one) for one in columns), "McNemar p"], rows)
+
+
+def _experts(dataset: Dataset) -> Iterator[Html]:
+    if not (found := references(dataset)):
+        return
+    measurements = {key: one for overview in dataset.overviews for key, one in overview.named.items()}
+    yield tag("h2", "What the experts did")
+    yield tag(
+        "p", "Feedback uses only the measurements that separate the levels in this study.", class_="soft"
+    )
+    rows = (
+        (
+            measurements[key].name,
+            f"{one.median:g} {measurements[key].unit}",
+            f"{one.low:g} to {one.high:g}",
+            one.better or "-",
+        )
+        for key, one in sorted(found.items(), key=lambda item: not item[1].better)
+    )
+    yield table(("Measurement", "Median", "10th to 90th percentile", "With more skill"), rows)
