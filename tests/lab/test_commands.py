@@ -1,0 +1,158 @@
+"""`evaluate`, `train` and `report` on small simulated studies."""
+
+import csv
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix, precision_recall_fscore_support
+
+from commands import halsted_json, reported
+from halsted.errors import InputError
+from halsted.recording.ratings import Rating, save_rating
+from halsted.recording.save import save
+from halsted.scoring.bundle import read_bundle
+from halsted.scoring.score import score
+from halsted.trial import Trial
+from halsted_lab import dataset
+from halsted_sim.septoplasty import cohort, simulate
+from halsted_sim.trainee import Performance
+
+SKILLS = np.linspace(0.05, 0.95, 9)
+
+
+def tracked(skill, person, attempt=0):
+    """Only a tracker, and the less skilled take longer."""
+    performance = Performance("suturing", skill, round(24 - 12 * skill) + attempt, person=person, attempt=attempt)
+    return Trial(streams={"left": performance.pose(30), "right": performance.pose(40)})
+
+
+def worn(skill, person, attempt=0):
+    streams = Performance("knot-tying", skill, 10, person=person, attempt=attempt).accel()
+    return Trial(streams={"accel": streams["dominant_wrist"]})
+
+
+def write_study(folder, make):
+    rows = [["recording", "participant", "level", "grs"]]
+    for person, skill in enumerate(SKILLS):
+        for attempt in range(2):
+            save(make(skill, person, attempt), folder / f"t{person}-{attempt}")
+            rows.append([f"t{person}-{attempt}", f"who{person}", "NIE"[person // 3], round(6 + 24 * skill) + attempt])
+    with (folder / "labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return folder, "--labels", folder / "labels.csv"
+
+
+@pytest.fixture(scope="module")
+def poses(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("poses"), tracked)
+
+
+@pytest.fixture(scope="module")
+def wrists(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("wrists"), worn)
+
+
+def test_the_figures_are_those_of_the_listed_predictions(poses):
+    found = halsted_json("evaluate", *poses, "--target", "level")
+    pairs = [[row[key] for row in found["predictions"]] for key in ("rated", "predicted")]
+    assert (found["classes"], found["beats_baseline"], found["people"]) == (["N", "I", "E"], True, 9)
+    assert found["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(*pairs))
+    assert found["confusion"] == confusion_matrix(*pairs, labels=found["classes"]).tolist()
+    precision, recall, *_ = precision_recall_fscore_support(*pairs, labels=found["classes"])
+    assert [list(one.values()) for one in found["per_class"].values()] == np.c_[precision, recall].tolist()
+    assert found["interval"][0] <= found["balanced_accuracy"] <= found["interval"][1]
+    assert found["duration_alone"]["balanced_accuracy"] > 0.5
+
+
+def test_a_number_is_regressed_from_poses_alone(poses, tmp_path):
+    found = reported("train", *poses, "--target", "grs", "--out", tmp_path / "m.halsted")
+    assert (found["spearman"] > 0.8, found["mae"] < 3, found["beats_baseline"]) == (True, True, True)
+    (result,) = score(tracked(0.6, person=99), read_bundle(tmp_path / "m.halsted"))
+    grade = result.grades["grs"]
+    assert grade.interval[0] < grade.value < grade.interval[1]
+    assert grade.value == pytest.approx(6 + 24 * 0.6, abs=4)
+    assert result.references["time_s"].better == "lower"
+    assert not re.search(r'(src|href)="(?!data:)', (tmp_path / "m.html").read_text())
+
+
+def test_a_lone_sensor_is_graded_under_any_name(wrists, tmp_path):
+    reported("train", *wrists, "--target", "level", "--out", tmp_path / "m.halsted")
+    bundle, trial = read_bundle(tmp_path / "m.halsted"), worn(0.05, person=99)
+    (unnamed,) = score(trial, bundle)
+    (named,) = score(replace(trial, streams={"wrist": trial.streams["accel"]}), bundle)
+    assert (named.grades, named.grades["level"].label) == (unnamed.grades, "N")
+    assert named.references["wrist.sparc"] == unnamed.references["accel.sparc"]
+
+
+def test_the_papers_protocol_flatters_labels_that_mean_nothing(wrists, tmp_path):
+    rows = (f"t{person}-{attempt},who{person},{'ab'[person % 2]}" for person in range(9) for attempt in range(2))
+    (tmp_path / "coin.csv").write_text("\n".join(["recording,participant,coin", *rows]))
+    options = "--target", "coin", "--method", "entropy", "--protocol", "paper"
+    found = reported("evaluate", wrists[0], "--labels", tmp_path / "coin.csv", *options)
+    assert found["accuracy"] > 0.85 > 0.7 > found["honest"]["accuracy"]
+    assert (found["optimistic"], found["beats_baseline"]) == (True, False)
+
+
+def test_the_report_compares_the_first_papers_experiments(wrists, tmp_path):
+    found = reported("report", *wrists, "--target", "level", "--out", tmp_path / "study.html")
+    lines = found["comparison"]["level"]
+    families = [line for line in lines if line["group"] == "Accel"]
+    assert [line["name"] for line in families] == ["SMT", "DCT", "DFT", "ApEn", "XApEn", "ApEn + XApEn"]
+    assert list(families[0]["optimistic"]) == ["trial", "10-fold", "5-fold", "2-fold"]
+    assert [line["mcnemar_p"] for line in families].count(None) == 1
+    assert {line["x"] for line in lines} == {None, *range(20, 81, 10)}
+    assert "cannot be checked" in (tmp_path / "study.html").read_text()
+
+
+def test_without_a_file_the_stations_ratings_are_used_and_the_raters_compared(wrists, tmp_path):
+    shutil.copytree(wrists[0], tmp_path / "study")
+    for folder in (tmp_path / "study").glob("t*"):
+        person = int(folder.name[1])
+        for rater, generosity in ("a", 0), ("b", person % 2):
+            save_rating(folder, Rating(rater, f"who{person}", {"OP": 1 + (person + generosity) // 2}, "2026-01-01"))
+    found = reported("evaluate", tmp_path / "study", "--target", "OP")
+    assert found["classes"] == ["beginner", "intermediate", "expert"]
+    assert (found["raters"]["raters"], found["raters"]["exact"]) == (["a", "b"], pytest.approx(5 / 9))
+
+
+def test_a_recording_is_read_once_until_it_changes(poses, tmp_path, monkeypatch):
+    shutil.copytree(poses[0], tmp_path / "study")
+    arguments = "evaluate", tmp_path / "study", *poses[1:], "--target", "grs"
+    first, read, real = reported(*arguments), set(), dataset.read_inputs
+    monkeypatch.setattr(dataset, "read_inputs", lambda part, recipe: read.add(part.trial.name) or real(part, recipe))
+    (tmp_path / "study" / "t3-0" / "sensors.mcap").touch()
+    assert reported(*arguments) == first
+    assert read == {"t3-0"}
+
+
+def test_each_surgeon_of_an_operation_is_learnt_from_and_graded(tmp_path):
+    labels = cohort.write_cohort(tmp_path, people=10, cases=14, longest_s=90)
+    found = reported("train", tmp_path, "--labels", labels, "--target", cohort.TARGET, "--out", tmp_path / "m.halsted")
+    assert found["trials"] > len({row["recording"] for row in found["predictions"]})
+    bundle = read_bundle(tmp_path / "m.halsted")
+    *_, operation = cohort.operations(people=2, cases=2, longest_s=90, seed=5)
+    results = score(simulate(operation)[0], bundle)
+    assert [one.grades[cohort.TARGET].label for one in results] == list(map(cohort.level, operation.surgeons))
+    assert not score(replace(tracked(0.5, 0), simulated=True), bundle)[0].grades
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--target", "level", "--method", "entropy"), "needs accel or video streams"),
+        (("--target", "level", "--sensors", "foot"), "cannot read 'foot'. It can read: left, right"),
+        (("--target", "level:number"), "line 2: level is 'N'. Give a number"),
+        (("--target", "grs:osats"), "line 2: grs is '7'. Give a score from 1 to 5"),
+    ],
+)
+def test_what_cannot_be_learnt_is_refused(poses, options, message):
+    with pytest.raises(InputError, match=message):
+        reported("evaluate", *poses, *options)
+
+
+def test_a_classifier_refuses_a_number(wrists):
+    with pytest.raises(InputError, match="grs is a number, and dct learns only classes"):
+        reported("evaluate", *wrists, "--target", "grs", "--method", "dct")
