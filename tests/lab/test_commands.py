@@ -30,7 +30,7 @@ def tracked(skill, person, attempt=0):
 
 
 def worn(skill, person, attempt=0):
-    streams = Performance("knot-tying", skill, 10, person=person, attempt=attempt).accel()
+    streams = Performance("knot-tying", skill, 40, person=person, attempt=attempt).accel()
     return Trial(streams={"accel": streams["dominant_wrist"]})
 
 
