@@ -8,7 +8,9 @@ import pytest
 
 import halsted
 from halsted.recording.save import save
+from halsted.scoring.parts import parts_of
 from halsted.trial import AccelStream, Mark, PoseStream, Trial
+from halsted_sim.septoplasty.operation import Operation, simulate
 from numbered_video import numbered_video
 
 VALUES = ["=1+1", "-2", "@a", "007", "1-2", "'x", 'Jos\u00e9 "J", <b>&', "1", "two\nlines"]
@@ -146,3 +148,17 @@ def test_a_recording_without_video(trial, tmp_path, cli):
     assert cli("export", tmp_path / "blind", "--to", "eaf", "--out", tmp_path)["files"] == [
         str(tmp_path / "blind.eaf")
     ]
+
+
+def test_a_surgeon_corrected_in_elan_changes_nothing_else(tmp_path, cli):
+    save(simulate(Operation())[0], tmp_path / "case")
+    before = parts_of(halsted.load(tmp_path / "case"))
+    cli("export", tmp_path / "case", "--to", "eaf", "--out", tmp_path)
+    path = tmp_path / "case.eaf"
+    assert pympi.Eaf(str(path), suppress_version_warning=True).get_annotation_data_for_tier("in_use")
+    path.write_text(path.read_text().replace(f">{before[0].participant}<", ">zed<"))
+    cli("import", path, "--into", tmp_path / "case")
+    after = parts_of(halsted.load(tmp_path / "case"))
+    assert [part.participant for part in after] == ["zed", before[1].participant]
+    for old, new in zip(before, after, strict=True):
+        assert new.surgeon.features == pytest.approx(old.surgeon.features, rel=0.01)

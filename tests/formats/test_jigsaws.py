@@ -88,7 +88,7 @@ def test_damage_costs_only_what_is_damaged(task, tmp_path, cli):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("C001\tN\t13\t2\t2\t2\t2\t2", "line 5: 6 numbers"),
+        ("C001\tN\t13\t2\t2\t2\t2\t2", "line 5: 6 cells"),
         ("C001\tX\t12\t2\t2\t2\t2\t2\t2", "not N, I or E"),
         ("C001\tN\t17\t7\t2\t2\t2\t2\t2", "'7' is not a whole number from 1 to 5"),
         ("B001\tN\t12\t2\t2\t2\t2\t2\t2", "rated twice"),

@@ -68,6 +68,7 @@ def test_a_column_for_each_rater(tmp_path, header):
     ("text", "message"),
     [
         ("rater,TM\nt1,p1,Ana,3\nt1,p1,ANA,4\n", r"lines 2 and 3 \(t1, p1, Ana\) disagree on TM"),
+        ("TM (Ana),TM (Bo)\nt1,p1,3,4\nt2,p2,about 3,2\n", "line 3: TM is 'about 3'"),
         ("TM_speed,TM_economy\nt1,p1,3,4\n", r"name them like 'TM \(Ana\)'"),
         ("TM (Ana),TM (ana)\nt1,p1,3,4\n", "same rater"),
         ("rater,TM (Ana),TM (Bo)\nt1,p1,Cy,3,4\n", "both in a column and in the header"),

@@ -60,6 +60,8 @@ def read_labels(path: Path, targets: Sequence[str]) -> list[Label]:
     if not entries:
         raise InputError(f"{path} has a header but no labels")
     _check_unique(path, entries)
+    if len({entry.rater for entry in entries}) > 1:
+        _check_numbers(path, entries, targets)
     return _merged(entries, targets)
 
 
@@ -177,6 +179,19 @@ def _check_unique(path: Path, entries: list[_Entry]) -> None:
             f"{path}: {_first(list(problems.values()), '; ')}. Keep one row for each recording and "
             "participant, or say whose each row is in a `rater` column"
         )
+
+
+def _check_numbers(path: Path, entries: list[_Entry], targets: Sequence[str]) -> None:
+    """One stray word would turn a target's numbers into classes, and their mean into a vote."""
+    for target in targets:
+        rated = [(entry.line, value) for entry in entries if (value := entry.values.get(target))]
+        words = [(line, value) for line, value in rated if scale_of([value]) == "class"]
+        if 0 < len(words) < len(rated) / 2:
+            line, word = words[0]
+            raise InputError(
+                f"{path}, line {line}: {target} is {word!r:.60}, where most ratings are numbers. "
+                "Give a number, or leave it empty"
+            )
 
 
 def _first(items: list[str], separator: str) -> str:

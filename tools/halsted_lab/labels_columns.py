@@ -72,7 +72,8 @@ def target_columns(sheet: Sheet, target: str) -> list[Column]:
 
 def _per_rater(cell: str) -> list[tuple[str, str]]:
     """The ways to read a cell as a target's heading and a rater."""
-    matches = (pattern.fullmatch(" ".join(cell[:100].split())) for pattern in _PER_RATER)
+    plain = " ".join(unicodedata.normalize("NFKC", cell[:100]).split())
+    matches = (pattern.fullmatch(plain) for pattern in _PER_RATER)
     return [
         (heading(match["target"]), match["rater"].strip())
         for match in matches

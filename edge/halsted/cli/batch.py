@@ -38,7 +38,7 @@ def run_each(
             future.result()  # a full disk, say, ends it all at once
             if done < len(items) and (now_s := time.monotonic()) - shown_s > _PROGRESS_EVERY_S:
                 shown_s, left_s = now_s, (now_s - start_s) * (len(items) / done - 1)
-                left = f", about {left_s:.0f} s left" if done >= workers else ""
+                left = f", about {left_s:.0f} s left" if done > 2 * workers else ""
                 print(f"{done} of {len(items)} done{left}", file=sys.stderr)
         return [future.result() for future in futures]
     finally:

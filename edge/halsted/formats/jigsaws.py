@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -155,7 +156,7 @@ def _rating(where: str, cells: list[str]) -> list[str]:
     cells = ["" if cell.lower() in BLANKS else cell for cell in cells]
     level, *values = cells + [""] * (1 + len(ranges) - len(cells)) if len(cells) < 2 else cells
     if len(values) != len(ranges):  # tabs come in runs, so there is no telling which one is missing
-        raise InputError(f"{where}: {len(values)} numbers, not a global rating and six scores")
+        raise InputError(f"{where}: {len(values)} cells follow the level, not a global rating and six scores")
     if level and level.upper() not in _LEVELS:
         raise InputError(f"{where}: the level is {level!r:.40}, not N, I or E")
     whole = [value and _whole(where, value, allowed) for value, allowed in zip(values, ranges, strict=True)]
@@ -172,10 +173,10 @@ def _gestures(path: Path) -> Iterator[Mark]:
 
 
 def _whole(where: str, cell: str, allowed: range) -> int:
-    match = re.fullmatch(r"(\d{1,9})(\.0*)?", cell)
-    if not match or int(match[1]) not in allowed:
-        raise InputError(f"{where}: {cell!r:.40} is not a whole number from {allowed[0]} to {allowed[-1]}")
-    return int(match[1])
+    with suppress(ValueError):
+        if (value := float(cell)).is_integer() and int(value) in allowed:
+            return int(value)
+    raise InputError(f"{where}: {cell!r:.40} is not a whole number from {allowed[0]} to {allowed[-1]}")
 
 
 def _lines(path: Path) -> list[tuple[int, list[str]]]:

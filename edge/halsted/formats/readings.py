@@ -96,7 +96,7 @@ class Readings:
         time_s[known] = stamps.unwrapped(values * scale, wrap_s) if wrap_s else values * scale
         shared = all(other == clock for other in self._clocks.values())
         if not shared:
-            return time_s + float(origin * scale)
+            return np.asarray(time_s + origin * scale)
         self.origin_s = 0.0 if clock[0].quantity == "frame" else float(origin * scale)
         return time_s
 
