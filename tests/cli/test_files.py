@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pympi
 import pytest
 
 import halsted
@@ -73,10 +74,13 @@ def test_separate_files_are_aligned_by_their_shake(tmp_path):
     shake = Shake(3, seconds=14, start_s=3, end_s=8)
     write_mp4(shake.video(), tmp_path / "film.mp4")
     write_csv(tmp_path / "wrist.csv", shake.accel().since(1.5), offset_s=1000)
-    halsted_json(
-        "import", tmp_path / "film.mp4", tmp_path / "wrist.csv", "--together", "t", "--out", tmp_path
-    )
+    eaf = pympi.Eaf()
+    eaf.add_linked_file("file:///film.mp4", mimetype="video/mp4", time_origin=1000)
+    eaf.add_annotation("default", 8000, 9000)
+    eaf.to_file(str(tmp_path / "marks.eaf"))
+    halsted_json("import", tmp_path, "--together", "t", "--out", tmp_path)
     trial = halsted.load(tmp_path / "t")
+    assert trial.marks[-1].start_s - trial.streams["camera"].time_s[0] == pytest.approx(9)
     assert trial.streams["accel"].time_s[0] - trial.streams["camera"].time_s[0] == pytest.approx(
         1.5, abs=0.005
     )

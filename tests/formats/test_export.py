@@ -162,3 +162,20 @@ def test_a_surgeon_corrected_in_elan_changes_nothing_else(tmp_path, cli):
     assert [part.participant for part in after] == ["zed", before[1].participant]
     for old, new in zip(before, after, strict=True):
         assert new.surgeon.features == pytest.approx(old.surgeon.features, rel=0.01)
+
+
+def test_a_logger_aligned_in_elan_joins_the_exports(trial, tmp_path, cli):
+    out = tmp_path / "out"
+    cli("export", trial.path, "--to", "eaf", "--out", out)
+    cli("export", trial.path, "--to", "csv", "--out", out)
+    (out / "extra.csv").write_text(
+        "time_s,ax_g,ay_g,az_g\n" + "".join(f"{i / 50},0,0,1\n" for i in range(99))
+    )
+    eaf = pympi.Eaf(str(out / "rec.eaf"), suppress_version_warning=True)
+    eaf.add_secondary_linked_file("file:///extra.csv", mimetype="text/csv", time_origin=500)
+    eaf.to_file(str(out / "rec.eaf"))
+    cli("import", out, "--together", "back", "--out", tmp_path)
+    back = halsted.load(tmp_path / "back")
+    starts_s = {name: stream.time_s[0] for name, stream in back.streams.items()}
+    assert starts_s == pytest.approx({"accel": -0.5, "camera": 0, "left-Wrist": -0.1, "tool": 0.7})
+    assert back.marks == trial.marks

@@ -112,13 +112,13 @@ def _read_together(paths: list[Path], read: Reader) -> Trial:
     elan = read_elan(elans[0]) if elans else None
     parts = [read(path) for path in paths if path not in elans]
     # Files that share a clock are joined first. Only a shake can align what then remains.
-    exported = [
-        part for part in parts if all(s.details.get("clock") == "trial" for s in part.streams.values())
-    ]
-    linked = [part for part in parts if elan and part not in exported and link_of(part, elan)]
-    clocks = [exported, as_elan_shows(linked, elan) if elan else []]
-    joined = [combine(each, same_clock=True) for each in clocks if each]
-    joined += [part for part in parts if part not in exported and part not in linked]
+    linked = [part for part in parts if elan and link_of(part, elan)]
+    exported = [part for part in parts if part not in linked and _is_exported(part)]
+    others = [part for part in parts if part not in linked and part not in exported]
+    if anchor := next(filter(_is_exported, linked), None):  # where ELAN puts one export, the rest follow
+        linked[linked.index(anchor)], exported = combine([anchor, *exported], same_clock=True), []
+    clocks = [as_elan_shows(linked, elan) if elan else [], exported]
+    joined = [combine(each, same_clock=True) for each in clocks if each] + others
     trial = combine(joined, same_clock=all(path.suffix.lower() in (PLUS, ELAN) for path in paths))
     if not elan:
         return trial
@@ -130,3 +130,7 @@ def _read_together(paths: list[Path], read: Reader) -> Trial:
         notes=(*trial.notes, *notes),
         uid=trial.uid + digest(elans),
     )
+
+
+def _is_exported(part: Trial) -> bool:
+    return all(stream.details.get("clock") == "trial" for stream in part.streams.values())

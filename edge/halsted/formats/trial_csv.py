@@ -113,7 +113,7 @@ def _stream(table: Table, name: str, kind: str, fields: dict[str, list[str]]) ->
         "time_s": time_s,
         "rate_hz": rate_hz,
         "lost": lost,
-        "details": {"clock": "trial"},
+        "details": {"clock": "trial", "file_start_s": float(time_s[0])},
     }
     stream: AccelStream | PoseStream
     if kind == "accel":
