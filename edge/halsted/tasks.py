@@ -41,6 +41,10 @@ class Task(Settings):
     def is_operation(self) -> bool:
         return COTTLE in self.roles("pose")
 
+    def may_film(self, consent: bool) -> bool:
+        """A patient is filmed only with consent for that case."""
+        return self.video and (consent or not self.is_operation)
+
     def roles(self, kind: Kind) -> list[str]:
         return [sensor.role for sensor in self.sensor if sensor.kind == kind]
 

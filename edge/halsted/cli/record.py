@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> Report:
 
     config = read_config(args.config)
     task = find_task(args.task, config.tasks)
-    results = record_once(config, task, args.participant, args.hand or "right", args.seconds, Stop().wait)
+    results = record_once(config, task, args.participant, args.hand, args.seconds, Stop().wait)
     return results_report(results)

@@ -10,6 +10,7 @@ from halsted.raw import Link, Rows
 
 # Long enough for a BLE burst to be retried, short enough that the status shows silence within 2 s.
 SILENT_AFTER_S = 1.0
+FLASH_FOR_S = 5.0
 
 State = Literal["standby", "connecting", "streaming", "silent", "absent"]
 
@@ -35,10 +36,18 @@ class Feed:
         self.stop = threading.Event()
         self.battery_percent: int | None = None
         self.beeps = 0  # asked of a device that can beep; its driver sets it back to 0
+        self.flash_until_s = 0.0
+        self.lit: bool | None = None  # what its driver last made of `light`
         self._on_rows = on_rows
         self._heard_s: dict[str, float] = {}
         self._warnings: dict[str, str] = {}
         self._problem: str | None = None
+
+    @property
+    def light(self) -> bool | None:
+        """Whether the device's light should be on now. None leaves it to the device."""
+        left_s = self.flash_until_s - time.monotonic()
+        return left_s % 1 >= 0.5 if left_s > 0 else None
 
     def deliver(self, link: Link, rows: Rows) -> None:
         self._heard_s[link.source] = time.monotonic()

@@ -2,9 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
-from halsted.devices.feed import Feed, Health
+from halsted.devices.feed import FLASH_FOR_S, Feed, Health
 from halsted.errors import DeviceError
 from halsted.raw import Link, Rows
 
@@ -41,6 +42,15 @@ class Supervisor:
 
     def beep(self, times: int) -> None:
         self._feed.beeps = times
+
+    def flash(self) -> None:
+        self._feed.flash_until_s = time.monotonic() + FLASH_FOR_S
+
+    def stop_flashing(self) -> None:
+        """Waits for the last command, which on some links interrupts the stream."""
+        self._feed.flash_until_s, deadline_s = 0, time.monotonic() + RETRY_AFTER_S
+        while self._feed.lit is not None and time.monotonic() < deadline_s:
+            time.sleep(0.01)
 
     def join(self) -> None:
         if self._thread:

@@ -116,7 +116,7 @@ def _store_entries(db: sqlite3.Connection, folder: str, sort_at: str, found: Sca
     manifest, name = found.manifest, Path(folder).name
     (secret,) = db.execute("SELECT key FROM secret").fetchone()
     stopped_s = manifest.stop_host_ns and (manifest.stop_host_ns - manifest.start_host_ns) / 1e9
-    for result in found.results or [None]:
+    for result in [*found.results] or (None,):
         participant = result.participant if result else manifest.participant
         token = hashlib.blake2b(f"{manifest.uid}/{participant}".encode(), key=secret, digest_size=12).digest()
         raters = {rating.key[0] for rating in found.ratings if rating.participant == participant}

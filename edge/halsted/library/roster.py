@@ -22,7 +22,7 @@ MAX_PEOPLE = 2000
 class Person(Settings):
     id: Annotated[str, AfterValidator(checked_participant)]
     hand: Hand = "right"
-    level: str = Field("", max_length=64)  # in the lab's own words, such as PGY-2
+    level: str = Field(default="", max_length=64)  # in the lab's own words, such as PGY-2
 
 
 class _File(BaseModel):

@@ -68,6 +68,11 @@ class Manifest(BaseModel):
         later = enumerate(self.resumed_offsets_ns, 2)
         return [(folder, 0), *((folder / f"part-{number}", offset_ns) for number, offset_ns in later)]
 
+    def unpaused_ns(self, start_ns: int, stop_ns: int) -> list[tuple[int, int]]:
+        """The parts of that span in which the video was not paused."""
+        edges = [min(max(ns or stop_ns, start_ns), stop_ns) for pause in self.video_pauses_ns for ns in pause]
+        return list(zip([start_ns, *edges[1::2]], [*edges[::2], stop_ns], strict=True))
+
     def save(self, folder: Path) -> None:
         write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode())
 

@@ -24,7 +24,7 @@ from halsted.recording.manifest import (
 )
 from halsted.recording.marks import Marks, read_marks
 from halsted.recording.rows import read_rows
-from halsted.recording.timeline import Run, count_lost, timed_runs
+from halsted.recording.timeline import Run, count_lost, count_lost_frames, timed_runs
 from halsted.recording.vision import read_vision, zero_ns
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
 
@@ -106,6 +106,8 @@ def _stream(
         return AccelStream(**common, accel_g=_field(runs, "accel", 3), gyro_dps=gyro, mag_ut=mag)
     if sensor.kind == "pose":
         return _pose_stream(runs, common)
+    if manifest.video_pauses_ns:
+        common["lost"] = count_lost_frames(runs, rate_hz, manifest.unpaused_ns(*span_ns))
     files = [(piece / video_file(source), offset_ns) for piece, offset_ns in manifest.pieces(folder)]
     videos = [(path, offset_ns) for path, offset_ns in files if path.is_file()]
     vision = folder / vision_file(source)

@@ -43,6 +43,16 @@ def count_lost(runs: list[Run], rate_hz: float, start_ns: int, stop_ns: int) -> 
     return sum(run.lost for run in runs) + _skipped(np.array(steps_ns), rate_hz) + outside
 
 
+def count_lost_frames(runs: list[Run], rate_hz: float, spans_ns: list[tuple[int, int]]) -> int:
+    """In the spans for which a camera was meant to be recording."""
+    lost = 0
+    for start_ns, stop_ns in spans_ns:
+        clipped = [(run, (start_ns <= run.sample_ns) & (run.sample_ns <= stop_ns)) for run in runs]
+        inside = [_timed(run.link, run.rows[keep]) for run, keep in clipped if keep.any()]
+        lost += count_lost(inside, rate_hz, start_ns, stop_ns)
+    return lost
+
+
 def _timed(link: Link, rows: Rows) -> Run:
     if link.transport == "file":
         return Run(link, rows, rows["host_ns"])

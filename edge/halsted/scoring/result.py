@@ -75,23 +75,33 @@ def read_results(folder: Path, revision: int) -> list[Result]:
         return []
 
 
-def with_retractions(folder: Path, results: list[Result]) -> list[Result]:
-    """Adds an empty result for each participant who had one in the last revision, and has none in this."""
-    revision, present = results[0].revision, {result.participant for result in results}
+def retractions(folder: Path) -> list[Result]:
+    """An empty result of the next revision, for each participant who has one in the last."""
+    revision = next_revision(folder)
     emptied: dict[str, object] = dict(Verdict(), measurements={}, revision=revision, retracted=True)
-    return results + [
+    return [
         old.model_copy(
             update=emptied | {"id": result_id(old.id.partition("/")[0], old.participant, revision)}
         )
         for old in read_results(folder, revision - 1)
-        if old.participant not in present and not old.retracted
+        if not old.retracted
     ]
 
 
 def save_results(folder: Path, results: list[Result]) -> None:
     """One file holds a revision, with every participant's result."""
+    _write(folder, results[0].revision, results)
+
+
+def remove_results(folder: Path, participant: str) -> None:
+    """From every revision. The files stay, even if empty, so that no revision's number is used twice."""
+    for revision in range(1, next_revision(folder)):
+        _write(folder, revision, [r for r in read_results(folder, revision) if r.participant != participant])
+
+
+def _write(folder: Path, revision: int, results: list[Result]) -> None:
     content = _RESULTS.dump_json(results, by_alias=True, exclude={"__all__": {"path"}}, indent=1)
-    write_file(folder / f"result-{results[0].revision}.json", content)
+    write_file(folder / f"result-{revision}.json", content)
 
 
 def next_revision(folder: Path) -> int:

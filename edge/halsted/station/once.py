@@ -24,7 +24,7 @@ def record_once(
     config: StationConfig,
     task: Task,
     participant: str,
-    hand: Hand,
+    hand: Hand | None,
     seconds: float | None,
     wait: Callable[[threading.Event], bool],
     only_calibrate: Sequence[Step] = (),

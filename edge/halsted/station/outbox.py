@@ -4,9 +4,13 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from halsted.durable import write_file
+from pydantic import ValidationError
+
+from halsted.durable import sync_folder, write_file
+from halsted.scoring.result import Result
 
 
 class Outbox:
@@ -34,5 +38,12 @@ class Outbox:
     def remove(self, path: Path) -> None:
         # Not synced: if a power cut brings the file back, subscribers drop the repeat by its id.
         path.unlink(missing_ok=True)
-        with self._lock:
+        with self._lock, suppress(ValueError):  # it may be dropped and delivered at once
             self._waiting.remove(path)
+
+    def drop(self, unwanted: Callable[[Result], bool]) -> None:
+        for path in self.oldest(len(self)):
+            with suppress(FileNotFoundError, ValidationError):
+                if unwanted(Result.model_validate_json(path.read_bytes())):
+                    self.remove(path)
+        sync_folder(self._folder)

@@ -3,75 +3,93 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 from halsted.errors import HalstedError
 from halsted.scoring.live import Glance, Live
-from halsted.scoring.result import Result
-from halsted.station.child import Child
+from halsted.scoring.verdict import ModelSummary
+from halsted.station.worker import Worker
 
 log = logging.getLogger(__name__)
 
-# Generous, since the first start compiles the kernels, and catching up on video takes as long as the video.
-WARM_WITHIN_S = 900.0
-SCORE_WITHIN_S = 4 * 3600.0
 LIVE_WITHIN_S = 30.0
+CHECK_WITHIN_S = 30.0
+BUSY_FOR_S = 240.0
 CLOSE_WITHIN_S = 20.0
-ATTEMPTS = 2
+NICENESS = 5  # recording outranks scoring
 
 
 class Scorer:
-    """Calls `on_scored(recording, results, failed)`. An empty folder has no result, and has not failed."""
+    """Takes its jobs in order. `grade` scores a recording with the worker, and does the rest."""
 
     def __init__(
         self,
-        models: Mapping[str, Path],
-        on_scored: Callable[[Path, list[Result], bool], None],
+        models: Callable[[], dict[str, Path]],
+        grade: Callable[[Path, Worker], None],
         on_live: Callable[[Live], None],
     ) -> None:
-        self.ready = threading.Event()
-        self._models = dict(models)
-        self._on_scored = on_scored
+        self._worker = Worker(models, NICENESS)
+        self.ready = self._worker.ready
+        self._grade = grade
         self._on_live = on_live
-        self._model_problems: list[str] = []
         self._problem: str | None = None
-        self._owed: set[Path] = set()
+        self._waiting: set[Path] = set()
+        self._scoring = False
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._child: Child | None = None
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="scorer", daemon=True)
 
     @property
     def backlog(self) -> int:
-        return len(self._owed)
+        return len(self._waiting) + self._scoring
 
     @property
     def problems(self) -> list[str]:
-        return self._model_problems + ([self._problem] if self._problem else [])
+        return self._worker.model_problems + ([self._problem] if self._problem else [])
 
     def open(self) -> None:
-        self._jobs.put(self._warm)
+        self.warm()
         self._thread.start()
 
+    def warm(self) -> None:
+        """Loads the active models ahead of the next trial."""
+        self._jobs.put(self._worker.warm)
+
     def score(self, recording: Path) -> None:
-        self._owed.add(recording)
-        self._jobs.put(lambda: self._score(recording))
+        if recording not in self._waiting:
+            self._waiting.add(recording)
+            self._jobs.put(lambda: self._score(recording))
 
     def watch(self, glance: Callable[[], Glance]) -> None:
         """Asks for the running values, unless there is other work waiting."""
         if self._jobs.empty():
-            self._jobs.put(lambda: self._watch(glance))
+            self._jobs.put(lambda: self._on_live(self._worker.ask("watch", glance, LIVE_WITHIN_S)))
+
+    def check(self, bundle: Path) -> tuple[ModelSummary, str | None]:
+        """The model and its task, if it can be used here. Waits for the jobs before it."""
+        answer: Future[tuple[ModelSummary, str | None]] = Future()
+
+        def job() -> None:
+            try:
+                answer.set_result(self._worker.ask("check", lambda: bundle, CHECK_WITHIN_S))
+            except (HalstedError, OSError) as error:
+                answer.set_exception(error)
+
+        self._jobs.put(job)
+        try:
+            return answer.result(BUSY_FOR_S)
+        except TimeoutError:
+            raise HalstedError("The station is busy scoring. Try again when it has finished.") from None
 
     def close(self) -> None:
         """What is not scored by then is scored at the next start."""
         self._jobs.put(None)
-        if self._owed:
+        if self.backlog:
             self._thread.join(CLOSE_WITHIN_S)
         self._closed = True
-        if child := self._child:
-            child.kill()
+        self._worker.kill()
 
     def _run(self) -> None:
         while (job := self._jobs.get()) and not self._closed:
@@ -82,50 +100,11 @@ class Scorer:
                     self._problem = error.strerror if isinstance(error, OSError) else str(error)
                     log.error("Scoring: %s", error)
 
-    def _warm(self) -> None:
-        if self._child is None and not self._closed:
-            self._child = Child("halsted.station.scorer_process")
-            self._model_problems = self._ask("warm", self._models, WARM_WITHIN_S)
-            for problem in self._model_problems:
-                log.warning(problem)
-            self.ready.set()
-
-    def _watch(self, glance: Callable[[], Glance]) -> None:
-        self._warm()
-        self._on_live(self._ask("watch", glance(), LIVE_WITHIN_S))
-
     def _score(self, recording: Path) -> None:
-        results, failure = [], None
-        for _ in range(ATTEMPTS):
-            try:
-                self._warm()
-                results, failure = self._ask("score", recording, SCORE_WITHIN_S), None
-                break
-            except HalstedError as error:
-                failure = HalstedError(f"{recording.name} is kept, but was not scored: {error}")
+        self._scoring = True
+        self._waiting.discard(recording)
         try:
-            self._on_scored(recording, results, failure is not None)
+            self._grade(recording, self._worker)
         finally:
-            self._owed.discard(recording)
-        if failure:
-            raise failure
+            self._scoring = False
         self._problem = None
-
-    def _ask(self, job: str, argument: object, within_s: float) -> Any:
-        child = self._child
-        try:
-            if child is None:
-                raise EOFError
-            child.channel.send((job, argument))
-            if not child.channel.poll(within_s):
-                raise TimeoutError
-            answer = child.channel.recv()
-        except (OSError, EOFError):
-            self.ready.clear()
-            self._child = None
-            if child:
-                child.kill()
-            raise HalstedError("The scoring process died or hung.") from None
-        if isinstance(answer, HalstedError):
-            raise answer
-        return answer

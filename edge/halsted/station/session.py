@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import secrets
 import threading
 import time
 from collections import deque
@@ -9,8 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from halsted.durable import make_folder
+from halsted.errors import InputError
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import SENSORS, Manifest
 from halsted.recording.marks import read_marks, write_marks
@@ -49,7 +52,10 @@ class Session:
         self.limit_s = limit_s or math.inf
         self.is_operation = is_operation
         self.guide: Guide | None = None
-        self._cameras = [camera for name, camera in cameras.items() if name in manifest.sensors]
+        allowed = manifest.video_consent or not is_operation
+        self._cameras = {name: c for name, c in cameras.items() if name in manifest.sensors and allowed}
+        self._sources = {manifest.stand_ins.get(source, source): source for source in manifest.sensors}
+        self._turns = {spare: secrets.token_hex(2) for spare in manifest.stand_ins.values()}
         self._dropped = 0
         self._marks = [mark.until() for mark in read_marks(folder).marks]
         self._marking = threading.RLock()
@@ -58,8 +64,21 @@ class Session:
         piece, self._offset_ns = manifest.pieces(folder)[-1]
         make_folder(piece)
         self._writer = RowWriter(piece / SENSORS)
-        for camera in self._cameras:
-            camera.begin(piece, store_video)
+        for camera in self._cameras.values():
+            camera.begin(piece, store_video, paused=self.video == "paused")
+
+    @property
+    def worn(self) -> list[str]:
+        """The sensors being recorded: the manifest's, or the spares that have taken over from them."""
+        return list(self._sources)
+
+    @property
+    def video(self) -> Literal["off", "on", "paused"]:
+        pauses = self.manifest.video_pauses_ns
+        return "off" if not self._cameras else "paused" if pauses and pauses[-1][1] is None else "on"
+
+    def films(self, camera: str) -> bool:
+        return camera in self._cameras and self.video == "on"
 
     @property
     def elapsed_s(self) -> float:
@@ -79,9 +98,37 @@ class Session:
 
     def write(self, link: Link, rows: Rows) -> None:
         # Every tracked tool is kept, even one plugged in late or given no role.
-        wanted = link.source in self.manifest.sensors or link.kind == "pose"
+        source = self._sources.get(link.source)
+        wanted = source or link.kind == "pose"
+        if source and (turn := self._turns.get(link.source)):
+            # A sensor that comes back has not lost what the spare recorded, so each turn is a new link.
+            link = replace(link, source=source, id=f"{link.id}-{turn}")
         if wanted and not self._writer.write(link, rows) and self.manifest.stop_host_ns is None:
             self._dropped += len(rows)
+
+    def stand_in(self, device: str, spare: str) -> None:
+        source = self._sources[device]
+        self._turns[spare] = secrets.token_hex(2)
+        self._sources = {spare if name == device else name: to for name, to in self._sources.items()}
+        self.manifest.stand_ins[source] = spare
+        role = self.manifest.sensors[source].stream
+        self.manifest.notes.append(f"{spare} took over {role} from {device} at {self.elapsed_s:.0f} s.")
+        self.manifest.save(self.folder)
+
+    def pause_video(self, paused: bool) -> None:
+        if not self.is_operation:
+            raise InputError("Only an operation's video can be paused: raters need all of a trial's.")
+        if self.video == "off":
+            raise InputError("This case is not being filmed.")
+        if paused != (self.video == "paused"):
+            now_ns, pauses = time.monotonic_ns() + self._offset_ns, self.manifest.video_pauses_ns
+            for camera in self._cameras.values():
+                camera.pause(paused)
+            if paused:
+                pauses.append((now_ns, None))
+            else:
+                pauses[-1] = pauses[-1][0], now_ns
+            self.manifest.save(self.folder)
 
     def mark(self, kind: str, value: str | None) -> None:
         """Ends the open mark of that kind now, and unless the value is None, opens another."""
@@ -122,7 +169,7 @@ class Session:
     def close(self) -> None:
         self.manifest.stop_host_ns = time.monotonic_ns() + self._offset_ns
         notes = self.manifest.notes
-        for camera in self._cameras:
+        for camera in self._cameras.values():
             notes += camera.end()
         self._writer.close()
         if self._dropped:

@@ -2,35 +2,51 @@
 
 It is either idle or recording. Scoring goes on behind both, so the next trial never waits for the last.
 A device, the scorer or the broker may fail at any time without changing that state.
+
+    station           start, stop, redo, mark, calibrate, pause_video, regrade, wake, status
+    station.sensors   placements, spares, traces, preview, identify, swap
+    station.records   rescore, discard, restore, reassign, erase_recording, erase_participant
+    station.models    all, active, upload, activate, roll_back
+    station.roster    people, get, put, remove, import_file
+    station.library   lists, learning curves, the rating queue, disk use and downloads
+
+All may be called from any thread, may block, and raise HalstedError with a message fit to show.
 """
 
 import logging
+import math
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from halsted.errors import HalstedError, InputError
+from halsted.library import Library, Person, Roster
 from halsted.names import checked_mark, checked_participant
 from halsted.raw import Link, Rows
-from halsted.recording.manifest import Manifest
-from halsted.recording.marks import write_marks
+from halsted.recording.manifest import Manifest, read_manifest
 from halsted.scoring.live import Live, Step
-from halsted.scoring.result import Result, save_results, with_retractions
+from halsted.scoring.result import Result
 from halsted.station import open_case
 from halsted.station.config import StationConfig
 from halsted.station.guide import BEEPS, STEPS
+from halsted.station.models import Choices, Models
 from halsted.station.outbox import Outbox
+from halsted.station.places import Places
+from halsted.station.records import Records
+from halsted.station.regrader import Regrader
 from halsted.station.rig import Rig
-from halsted.station.roles import cast
 from halsted.station.scorer import Scorer
+from halsted.station.sensors import Sensors
 from halsted.station.session import Session, wall_clock
-from halsted.station.store import Store
-from halsted.tasks import Task, known_tasks
-from halsted.trial import Hand, Mark
+from halsted.station.store import Store, on_disk
+from halsted.station.worker import Worker
+from halsted.tasks import Task, known_tasks, task_named
+from halsted.trial import Hand
 
 log = logging.getLogger(__name__)
 
@@ -48,20 +64,31 @@ class Station:
         self.on_tick: Callable[[], object] = lambda: None
         self.on_live: list[Callable[[Live], object]] = []
         self.on_scored: Callable[[Path, list[Result]], object] = lambda recording, results: None
-        self._rig = Rig(config, self._on_rows)
-        self.scorer = Scorer(config.models, self._deliver, self._show_live)
         self._session: Session | None = None
-        self._in_use: list[str] = []
-        self._used_s = time.monotonic()
         self._changing = threading.RLock()
+        self._rig = Rig(config, self._on_rows)
+        self._places = Places(config)
+        self.sensors = Sensors(self._rig, self._places, lambda: self._session, self._changing)
+        self.roster = Roster(self.store.folder)
+        self.library = Library([self.store.recordings], self.store.folder / "index.sqlite", self.tasks)
+        self._choices = Choices(self.store.folder / "models", config.models)
+        self.scorer = Scorer(self._choices.active, self._grade, self._show_live)
+        self.models = Models(self._choices, self.scorer, self.tasks, simulated=config.simulated)
+        self.records = Records(
+            self.store, self.library, self.roster, self.outbox, self.scorer.score, publish=bool(config.mqtt)
+        )
+        self._regrader = Regrader(self._choices.active, self.records.grade)
         self._closing = threading.Event()
         self._ticker = threading.Thread(target=self._tick_for_ever, name="station", daemon=True)
 
     def open(self, *, resume: bool) -> None:
+        # The Aurora holds one frame, so its thread must not wait 5 ms for the lock at each of its reads.
+        sys.setswitchinterval(0.0005)
+        with suppress(OSError):
+            self.store.remove_condemned()
         self.wake()
         self.scorer.open()
         if resume and (case := open_case.to_resume(self.store)):
-            self._in_use = self._rig.devices_for(case[1].sensors)
             self._begin(*case, is_operation=True)
         else:
             open_case.note_ended(self.store)
@@ -79,59 +106,72 @@ class Station:
                     self._end(self._session)
         finally:
             self._rig.close()
+            self._regrader.close()
             self.scorer.close()
             self.on_tick()
             self.store.release()
 
     def wake(self) -> None:
         """Connects the battery sensors ahead of a trial."""
-        self._used_s = time.monotonic()
         self._rig.wake()
 
-    def start(self, task: Task, participant: str, hand: Hand = "right", seconds: float | None = None) -> Path:
-        """Waits for devices that are still connecting. Absent ones join when they appear."""
+    def start(
+        self,
+        task: Task,
+        participant: str,
+        hand: Hand | None = None,
+        seconds: float | None = None,
+        *,
+        consent: bool = False,
+    ) -> Path:
+        """Waits for devices that are still connecting. Absent ones join when they appear.
+
+        With no `hand`, it is the roster's, or else the right. An operation is filmed only with `consent`.
+        """
         checked_participant(participant)
-        sensors = cast(self.config, task)
-        with self._changing, _on_disk("A recording cannot be started"):
+        with self._changing, on_disk("A recording cannot be started"):
             if self._closing.is_set():
                 raise HalstedError("The station is shutting down.")
             if self._session:
                 raise InputError(f"{self._session.folder.name} is being recorded. Stop it first.")
-            self._in_use, self._used_s = self._rig.devices_for(sensors), time.monotonic()
-            self._rig.wake(self._in_use)
-            self._rig.settle(self._in_use)
-            started_at, clock_trusted = wall_clock()
-            manifest = Manifest(
-                task=task.name,
-                participant=participant,
-                hand=hand,
-                station=self.config.name,
-                started_at=started_at,
-                clock_trusted=clock_trusted,
-                simulated=self.config.simulated,
-                sensors=sensors,
-                start_host_ns=time.monotonic_ns(),
-            )
-            try:
-                manifest.lag_ms = self.store.lag_ms()
-            except InputError as error:
-                manifest.notes.append(str(error))
+            manifest = self._manifest(task, participant, hand, consent)
+            self._rig.ready_up(manifest.sensors)
+            manifest.started_at, manifest.clock_trusted = wall_clock()
+            manifest.start_host_ns = time.monotonic_ns()
             folder = self.store.new_recording(manifest.uid)
             self._begin(folder, manifest, seconds or task.time_limit_s, is_operation=task.is_operation)
             return folder
+
+    def redo(self, recording: str | None = None) -> Path:
+        """Discards that trial, or the one being recorded, and starts another like it."""
+        with self._changing:
+            session = None if recording else self._recording()
+            folder = session.folder if session else self.records.folder(recording or "")
+            manifest = read_manifest(folder)
+            task = task_named(manifest.task or "", self.tasks)
+            if task.is_operation:
+                raise InputError("An operation cannot be redone. Stop it, and discard it if you wish.")
+            if self._session and self._session.folder.name == folder.name:
+                session, manifest = self._session, self._session.manifest
+                manifest.discarded = True  # before it is scored, so that no result goes out
+                self.stop()
+            limit_s = session.limit_s if session else None
+            started = self.start(task, manifest.participant or "", manifest.hand, limit_s)
+            self.records.discard(folder.name)
+            return started
 
     def stop(self) -> Path:
         with self._changing:
             session = self._recording()
             self._end(session)
             if session.is_operation:
-                with _on_disk("The case cannot be closed"):
+                with on_disk("The case cannot be closed"):
                     open_case.note_ended(self.store)
             return session.folder
 
     def mark(self, kind: str, value: str | None) -> None:
         """From now on the surgeon, side, tip or use is `value`. None hands it back to detection."""
-        with _on_disk("The mark cannot be stored"):
+        with on_disk("The mark cannot be stored"):
             self._recording().mark(kind, None if value is None else checked_mark(kind, value))
 
     def calibrate(self, steps: Sequence[Step] = STEPS) -> None:
@@ -141,36 +181,54 @@ class Station:
         session.calibrate(steps)
         self._rig.beep(BEEPS["begin"] if steps else 0)
 
-    def rescore(self, recording: str, marks: Sequence[Mark] | None = None) -> None:
-        """Scores a finished recording again, with these marks in place of its own."""
-        folder = self.store.recording_named(recording)
-        if self._session and self._session.folder == folder:
-            raise InputError(f"{recording} is being recorded. Stop it first.")
-        with _on_disk("The recording cannot be changed"):
-            if marks is not None:
-                for mark in marks:
-                    checked_mark(mark.kind, mark.value)
-                write_marks(folder, marks)
-            self.store.owe_result(folder)
-        self.scorer.score(folder)
+    def pause_video(self, paused: bool = True) -> None:
+        """Nothing is stored or previewed until it is called with False, even across a restart."""
+        with self._changing, on_disk("The pause cannot be stored"):
+            self._recording().pause_video(paused)
+
+    def regrade(self, task: str) -> int:
+        """Grades the task's earlier trials with its active model, in the background. Returns how many."""
+        if not (model := self.models.active(task_named(task, self.tasks).name)):
+            raise InputError(f"No model is active for {task}. Activate one first.")
+        self.library.refresh()
+        folders = self.library.not_graded_by(model.summary.id, task)
+        folders = [folder for folder in folders if folder != self.records.open_folder]
+        self._regrader.add(folders)
+        return len(folders)
+
+    @property
+    def elapsed_s(self) -> float | None:
+        """Of the running recording. It is not in the status, which is sent only when it changes."""
+        session = self._session
+        return session.elapsed_s if session else None
 
     def status(self) -> dict[str, Any]:
         session = self._session
-        problems = [*self.scorer.problems, session and session.problem]
+        problems = [
+            *self.scorer.problems,
+            self._choices.problem,
+            self._regrader.problem,
+            session and session.problem,
+        ]
         return {
             "schema": "halsted.status/1",
             "station": self.config.name,
             "simulated": self.config.simulated,
             "state": "recording" if session else "idle",
             "recording": session and session.folder.name,
+            "uid": session and session.manifest.uid,
             "task": session and session.manifest.task,
             "participant": session and session.manifest.participant,
+            "hand": session and session.manifest.hand,
+            "limit_s": session.limit_s if session and session.limit_s < math.inf else None,
+            "video": session.video if session else "off",
             "resumed": bool(session and session.manifest.resumed_offsets_ns),
             "marks": session.open_marks if session else {},
             "calibrating": session.guide.steps.copy() if session and session.guide else [],
             "devices": {name: asdict(health) for name, health in self._rig.health().items()},
             "ready": self.scorer.ready.is_set() and self._rig.ready,
             "unscored": self.scorer.backlog,
+            "regrading": len(self._regrader),
             "outbox": len(self.outbox),
             "problems": [problem for problem in problems if problem],
         }
@@ -180,7 +238,32 @@ class Station:
             return session
         raise InputError("Nothing is being recorded.")
 
+    def _manifest(self, task: Task, participant: str, hand: Hand | None, consent: bool) -> Manifest:
+        """A damaged roster or file of lags is noted, and does not stand in the way of a recording."""
+        person, lag_ms, notes = Person(id=participant), {}, []
+        try:
+            person = self.roster.get(participant) or person
+        except InputError as error:
+            notes.append(str(error))
+        try:
+            lag_ms = self.store.lag_ms()
+        except InputError as error:
+            notes.append(str(error))
+        return Manifest(
+            task=task.name,
+            participant=person.id,
+            hand=hand or person.hand,
+            station=self.config.name,
+            simulated=self.config.simulated,
+            sensors=self._places.cast(task.model_copy(update={"video": task.may_film(consent)})),
+            video_consent=consent and task.is_operation,
+            start_host_ns=0,
+            lag_ms=lag_ms,
+            notes=notes,
+        )
+
     def _begin(self, folder: Path, manifest: Manifest, limit_s: float | None, *, is_operation: bool) -> None:
+        self.records.open_folder = folder
         self.store.owe_result(folder)
         if is_operation:
             open_case.note_open(self.store, folder, limit_s)
@@ -199,35 +282,37 @@ class Station:
         log.info("Recording %s", folder.name)
 
     def _end(self, session: Session) -> None:
-        self._session, self._used_s = None, time.monotonic()
+        for camera in self._rig.cameras.values():
+            camera.forget_preview()
+        self._session = None
+        self._rig.wake(())  # standby is counted from now
         try:
-            with _on_disk(f"{session.folder.name} cannot be closed"):
+            with on_disk(f"{session.folder.name} cannot be closed"):
                 session.close()
         finally:
+            self.records.open_folder = None
             self.scorer.score(session.folder)
+        self.library.note(session.folder)
 
     def _on_rows(self, link: Link, rows: Rows) -> None:
         if session := self._session:
             session.write(link, rows)
 
-    def _deliver(self, recording: Path, results: list[Result], failed: bool) -> None:
+    def _grade(self, recording: Path, worker: Worker) -> None:
+        results: list[Result] | None = []
         try:
-            if results:
-                everyone = with_retractions(recording, results)
-                # The outbox comes first: a crash after it repeats the result, and loses nothing.
-                for result in everyone if self.config.mqtt else ():
-                    self.outbox.put(result.public_json())
-                save_results(recording, everyone)
-            if not failed:
-                self.store.settle_result(recording)
+            results = self.records.grade(recording, worker)
         finally:
-            self.on_scored(recording, results)
+            if results is not None:
+                self.on_scored(recording, results)
 
     def _show_live(self, live: Live) -> None:
         session = self._session
         if session and session.folder.name == live.recording:
             self._rig.beep(session.follow(live))
-            live.warnings += self._rig.troubles(self._in_use) + ([session.problem] if session.problem else [])
+            live.warnings += self._rig.troubles(self._rig.devices_for(session.worn)) + (
+                [session.problem] if session.problem else []
+            )
             for show in self.on_live:
                 show(live)
 
@@ -254,14 +339,5 @@ class Station:
         session = self._session
         if session and session.elapsed_s >= session.limit_s:
             self.stop()
-        elif time.monotonic() - self._used_s > self.config.standby_after_s:
-            self._rig.save_batteries(but=self._in_use if session else ())
-
-
-@contextmanager
-def _on_disk(what: str) -> Iterator[None]:
-    """The message leaves the path out, since it may go over MQTT."""
-    try:
-        yield
-    except OSError as error:
-        raise HalstedError(f"{what}: {error.strerror}.") from None
+        elif self._rig.unused_s > self.config.standby_after_s:
+            self._rig.save_batteries(but=session.worn if session else ())

@@ -1,12 +1,16 @@
 """A station's data folder."""
 
 import fcntl
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from halsted.durable import make_folder, write_file
+from halsted.durable import make_folder, sync_folder, write_file
 from halsted.errors import HalstedError, InputError
 from halsted.names import checked_name
 from halsted.settings import explain
@@ -24,6 +28,7 @@ class Store:
         self.outbox = folder / "outbox"
         self._unscored = folder / "unscored"
         self._lags = folder / "lag.json"
+        self._removing = threading.Lock()
         for part in (self.recordings, self.outbox, self._unscored):
             make_folder(part)
 
@@ -52,6 +57,17 @@ class Store:
             raise InputError(f"There is no recording {name}.")
         return self.recordings / name
 
+    def condemn(self, recording: Path) -> None:
+        """Puts it out of sight in one step, so that a crash never leaves half a recording."""
+        recording.rename(self.recordings / f".erased-{recording.name}")
+        sync_folder(self.recordings)
+        self.settle_result(recording)
+
+    def remove_condemned(self) -> None:
+        with self._removing:
+            for folder in self.recordings.glob(".erased-*"):
+                shutil.rmtree(folder)
+
     def owe_result(self, recording: Path) -> None:
         """Noted before the first sample, so that a recording cut short by a crash is still scored."""
         write_file(self._unscored / recording.name, b"")
@@ -74,3 +90,12 @@ class Store:
 
     def update_lag_ms(self, lag_ms: dict[str, float]) -> None:
         write_file(self._lags, _Lags(lag_ms=self.lag_ms() | lag_ms).model_dump_json(indent=2).encode())
+
+
+@contextmanager
+def on_disk(what: str) -> Iterator[None]:
+    """The message leaves the path out, since it may go over MQTT."""
+    try:
+        yield
+    except OSError as error:
+        raise HalstedError(f"{what}: {error.strerror}.") from None

@@ -121,7 +121,7 @@ class _Session:
                 await client.start_notify(uuid, self._on_notification)
             self._started = True
             await client.write_gatt_char(protocol.COMMAND, protocol.BLE_START, response=True)
-        return Connection(setup, identity, self.receive)
+        return Connection(setup, identity, self.receive, lambda led: bluez.run(_set_led(client, led)))
 
     async def _set_up(self, client: BleakClient) -> protocol.Setup:
         async def read(key: str) -> int:
@@ -152,3 +152,10 @@ class _Session:
             raise Unreachable(
                 f"Connecting to {self._label} failed ({bluez.describe(error)}). {WHY_UNREACHABLE}"
             ) from None
+
+
+async def _set_led(client: BleakClient, colour: int) -> None:
+    """Through its setting: the command that makes the LED automatic also stops the stream."""
+    with suppress(*bluez.FAILURES):  # a light is not worth the link
+        async with asyncio.timeout(_STOP_S):
+            await client.write_gatt_char(protocol.LED, colour.to_bytes(signed=True), response=True)

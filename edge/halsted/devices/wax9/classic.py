@@ -51,7 +51,12 @@ def connect(path: Path, settings: Wax9Settings, feed: Feed) -> Iterator[Connecti
         reader = protocol.PacketReader()
         port.write(protocol.START)
         try:
-            yield Connection(setup, identity, lambda: reader.read(*_read(port)))
+            yield Connection(
+                setup,
+                identity,
+                lambda: reader.read(*_read(port)),
+                lambda colour: port.write(b"LED %d\r" % colour + protocol.START),
+            )
         finally:
             _stop(port)
 

@@ -20,6 +20,7 @@ class Connection:
     setup: Setup
     identity: Mapping[str, str]
     receive: Callable[[], list[Reading]]  # waits for POLL_S at most
+    set_led: Callable[[int], object]  # on Classic this starts the stream afresh
 
 
 class Unreachable(DeviceError):

@@ -9,7 +9,7 @@ from halsted.devices.feed import Feed
 from halsted.devices.wax9 import battery, classic
 from halsted.devices.wax9.connection import WHY_UNREACHABLE, Connection, Stopped, Unreachable
 from halsted.devices.wax9.continuity import Continuity
-from halsted.devices.wax9.protocol import Battery, Sample
+from halsted.devices.wax9.protocol import LED_COLOURS, Battery, Sample
 from halsted.devices.wax9.settings import Wax9Settings
 from halsted.errors import DeviceError
 from halsted.raw import ACCEL_ROW, Link
@@ -59,6 +59,9 @@ class _Relay:
 
     def run(self) -> None:
         while not self._feed.stop.is_set():
+            if (light := self._feed.light) != self._feed.lit:
+                self._connection.set_led(LED_COLOURS[light])
+                self._feed.lit = light
             asked_s = time.monotonic()
             for reading in self._connection.receive():
                 if isinstance(reading, Battery):

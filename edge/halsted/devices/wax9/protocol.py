@@ -12,6 +12,7 @@ BINARY_MODE = 1
 STOP = b"\r"  # there is no such command: any line stops a stream
 ASK_SETTINGS = b"SETTINGS\r"
 START = b"STREAM\r"
+LED_COLOURS = {True: 7, False: 0, None: -1}  # white, off and automatic
 
 _DPS_PER_COUNT = {250: 0.00875, 500: 0.0175, 2000: 0.07}
 _UT_PER_COUNT = 0.1
@@ -31,7 +32,7 @@ def _uuid(number: int) -> str:
     return f"{number:08x}-0008-a8ba-e311-f48c90364d99"
 
 
-COMMAND, SAMPLE, METADATA = _uuid(0x01), _uuid(0x02), _uuid(0x04)
+COMMAND, SAMPLE, METADATA, LED = _uuid(0x01), _uuid(0x02), _uuid(0x04), _uuid(0x07)
 BLE_START, BLE_STOP = b"\x01\x00", b"\x05\x00"
 VERSIONS = {"hardware": "2a27", "firmware": "2a26"}
 SETTINGS = {  # by field of Setup

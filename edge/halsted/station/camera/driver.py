@@ -14,7 +14,18 @@ from halsted.devices.feed import Feed
 from halsted.errors import DeviceError
 from halsted.raw import FRAME_ROW, Link
 from halsted.station.camera.child import Child
-from halsted.station.camera.messages import Analysed, Captured, End, Failed, Finished, Opened, VisionState
+from halsted.station.camera.messages import (
+    WATCH_FOR_NS,
+    Analysed,
+    Captured,
+    End,
+    Failed,
+    Finished,
+    Opened,
+    Previewed,
+    VisionState,
+    Watch,
+)
 from halsted.station.camera.take import Take
 
 OPENS_WITHIN_S = 30.0  # a Pi takes many seconds to import picamera2 from a cold card
@@ -34,6 +45,9 @@ class Camera:
         self._take: Take | None = None
         self._ending = False
         self._rest_s = 0.0
+        self._preview = Previewed(0, b"")
+        self._watched_ns = 0
+        self._previews_from_ns = 0
 
     def stream(self, feed: Feed) -> None:
         if self.settings.usb and not self.settings.usb.exists():
@@ -45,7 +59,7 @@ class Camera:
         try:
             with self._lock:
                 self._child = child
-                if self._take and not self._ending:
+                if self._take and not self._ending and not self._take.paused:
                     child.send(self._take.begin)
             self._listen(child, feed)
         finally:
@@ -58,13 +72,37 @@ class Camera:
                     self._take.process_ended()
             child.kill()
 
-    def begin(self, folder: Path, store_video: bool) -> None:
+    def begin(self, folder: Path, store_video: bool, *, paused: bool = False) -> None:
         """Do not hold a lock that the feed's receiver takes: this waits for a delivery that is under way."""
         take = Take(folder, self.settings.name, store_video)
         with self._lock:
             self._take, self._ending = take, False
-            if self._child:
+            if paused:
+                take.pause()
+            elif self._child:
                 self._child.send(take.begin)
+
+    def pause(self, paused: bool) -> None:
+        """Once this returns, no frame is stored until it is called again with False."""
+        with self._lock:
+            if (take := self._take) and take.paused != paused:
+                (take.pause if paused else take.resume)()
+                self.forget_preview()
+                if self._child:
+                    self._child.send(End() if paused else take.begin)
+
+    def preview(self) -> bytes | None:
+        now_ns, latest = time.monotonic_ns(), self._preview
+        if now_ns - self._watched_ns > WATCH_FOR_NS / 2:
+            self._watched_ns = now_ns
+            with self._lock:
+                if self._child:
+                    self._child.send(Watch())
+        return latest.jpeg if latest.host_ns > max(self._previews_from_ns, now_ns - WATCH_FOR_NS) else None
+
+    def forget_preview(self) -> None:
+        """Nothing that was seen until now is shown."""
+        self._previews_from_ns = time.monotonic_ns()
 
     def end(self) -> list[str]:
         """Notes for the manifest."""
@@ -93,6 +131,8 @@ class Camera:
                 case Captured() if link:
                     waited_s = self._rest_s = 0.0
                     self._deliver(feed, link, report)
+                case Previewed():
+                    self._preview = report
                 case Analysed() | Finished():
                     with self._lock:
                         if self._take:
@@ -110,5 +150,7 @@ class Camera:
             take = self._take
             if take is None or take.store_frame(frame) or self._ending:
                 feed.deliver(link, np.array([(frame.host_ns, frame.exposure_us)], FRAME_ROW))
+            elif take.paused:
+                feed.deliver(link, np.empty(0, FRAME_ROW))  # the camera is well
         feed.warn("disk", take.problem if take else None)
         feed.warn("view", " ".join(take.faults) if take and take.faults else None)

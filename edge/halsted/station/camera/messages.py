@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from halsted.raw import Link, Rows
 
+WATCH_FOR_NS = 2 * 10**9
+
 
 @dataclass(frozen=True)
 class Begin:
@@ -14,6 +16,17 @@ class Begin:
 @dataclass(frozen=True)
 class End:
     pass
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Asks for previews, for the next WATCH_FOR_NS."""
+
+
+@dataclass(frozen=True)
+class Previewed:
+    host_ns: int
+    jpeg: bytes
 
 
 @dataclass(frozen=True)
@@ -54,5 +67,5 @@ class Failed:
     problem: str
 
 
-Command = Begin | End
-Report = Opened | Captured | Analysed | Finished | VisionState | Failed
+Command = Begin | End | Watch
+Report = Opened | Captured | Previewed | Analysed | Finished | VisionState | Failed

@@ -18,7 +18,8 @@ from halsted.errors import HalstedError
 from halsted.features.vision.spec import analysis_size
 from halsted.raw import Link
 from halsted.station.camera.live_vision import Job, LiveVision
-from halsted.station.camera.messages import Begin, Captured, Command, Failed, Opened, Report
+from halsted.station.camera.messages import Begin, Captured, Command, Failed, Opened, Report, Watch
+from halsted.station.camera.preview import Preview
 
 _PR_SET_PDEATHSIG = 1
 
@@ -31,11 +32,15 @@ class Capture:
         self._sending = threading.Lock()
         self._asked: tuple[Begin, Job] | None = None
         self._vision: LiveVision | None = None
+        self._preview = Preview(self.send)
 
     def obey(self) -> None:
         with suppress(EOFError, OSError):
             while True:
                 command = self._connection.recv()
+                if isinstance(command, Watch):
+                    self._preview.watch()
+                    continue
                 ended = self._asked
                 self._asked = (command, Job(command.from_ns)) if isinstance(command, Begin) else None
                 if ended and self._vision:
@@ -51,6 +56,7 @@ class Capture:
         link = Link(source=name, kind="video", transport="camera", rate_hz=source.rate_hz, details=details)
         self.send(Opened(link))
         running: tuple[Begin, Job] | None = None
+        idle = Wanted.TIMES
         for frame in source.frames():
             # Loading numba competes with capture, so it waits until the camera has shown that it works.
             self._vision = self._vision or LiveVision(source, self.send)
@@ -59,11 +65,15 @@ class Capture:
                 take = running[0].from_ns
                 self._vision.push(running[1], frame)
             self.send(Captured(take, frame.host_ns, frame.exposure_us, frame.packet, frame.keyframe))
+            self._preview.offer(frame)
             asked = self._asked
             next_ns = frame.host_ns + 1e9 / source.rate_hz
             if asked is not running and (asked is None or next_ns >= asked[0].from_ns):
                 running = asked
-                source.want(_wanted(asked[0]) if asked else Wanted.TIMES)
+                source.want(_wanted(asked[0]) if asked else idle)
+            elif not running and self._preview.watched != (idle is Wanted.PICTURES):
+                idle = Wanted.PICTURES if idle is Wanted.TIMES else Wanted.TIMES
+                source.want(idle)
 
     def send(self, report: Report) -> None:
         with self._sending, suppress(OSError):  # `obey` notices that the station has gone

@@ -24,6 +24,7 @@ class Take:
         self._settled = threading.Event()  # clear while the camera's process owes vision
         self._settled.set()
         self._finished = False
+        self._was_paused = self._needs_keyframe = self.paused = False
         self.faults: list[str] = []
         self.begin = Begin(time.monotonic_ns(), store_video)
 
@@ -31,10 +32,23 @@ class Take:
     def problem(self) -> str | None:
         return (self._video and self._video.problem) or self._vision.problem
 
+    def pause(self) -> None:
+        self.paused = self._was_paused = True
+        self.faults = []
+
+    def resume(self) -> None:
+        """Under a new name, so that no frame from the pause can pass for one of its own."""
+        self.begin = Begin(time.monotonic_ns(), self.begin.store_video)
+        self.paused = self._finished = False
+        self._needs_keyframe = self.begin.store_video
+
     def store_frame(self, frame: Captured) -> bool:
         """Whether the frame is now part of the recording."""
-        if frame.take != self.begin.from_ns or self._finished:
+        if frame.take != self.begin.from_ns or self._finished or self.paused:
             return False
+        if self._needs_keyframe and not frame.keyframe:
+            return False
+        self._needs_keyframe = False
         self._settled.clear()
         if self._video and not self._video.write(frame.host_ns, frame.packet or b"", frame.keyframe):
             self._dropped += 1
@@ -46,7 +60,7 @@ class Take:
             return
         if isinstance(report, Analysed):
             self._vision.write(report.points, report.stats)
-            self.faults = report.faults
+            self.faults = [] if self.paused else report.faults
         else:
             self._finished = True
             self._settle(report.complete)
@@ -61,9 +75,9 @@ class Take:
 
     def close(self) -> list[str]:
         notes = []
-        if self._all_analysed:
+        if self._all_analysed and not self._was_paused:
             self._vision.seal()
-        else:
+        elif not self._was_paused:
             notes.append(f"Not every frame of {self._source} could be analysed while recording.")
         self._vision.close()
         if self._video:

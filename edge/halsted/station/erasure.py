@@ -1,0 +1,55 @@
+"""Takes a person's id out of a recording that others have a part in."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from halsted.library.scan import ERASED
+from halsted.recording.manifest import read_manifest
+from halsted.recording.marks import read_marks, write_marks
+from halsted.recording.ratings import move_ratings
+from halsted.scoring.result import remove_results
+
+
+@dataclass
+class Erased:
+    """What was done, by the recordings' names."""
+
+    deleted: list[str] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)  # operations, kept for their other surgeons
+    reassigned: list[str] = field(default_factory=list)  # someone else's by now; only old results were theirs
+    from_roster: bool = False
+
+    @property
+    def summary(self) -> str:
+        sentences = [f"Recordings deleted: {len(self.deleted)}."]
+        if self.shared:
+            sentences.append(
+                f"Kept for the other surgeons: {', '.join(self.shared)}. The id, results and ratings are "
+                "gone, but the motion and any video remain. Erase the case to remove those too."
+            )
+        if self.reassigned:
+            sentences.append(f"Earlier results were taken out of {', '.join(self.reassigned)}.")
+        if self.from_roster:
+            sentences.append("The id is off the roster.")
+        return " ".join(sentences)
+
+
+def people_in(folder: Path) -> set[str]:
+    surgeons = (mark.value for mark in read_marks(folder).marks if mark.kind == "surgeon")
+    return {name for name in (read_manifest(folder).participant, *surgeons) if name and name != ERASED}
+
+
+def rename_surgeon(folder: Path, old: str, new: str) -> None:
+    marks = [mark.until() for mark in read_marks(folder).marks]
+    renamed = [replace(m, value=new) if (m.kind, m.value) == ("surgeon", old) else m for m in marks]
+    if renamed != marks:
+        write_marks(folder, renamed)
+
+
+def blot_out(folder: Path, participant: str) -> None:
+    """Their turns stay marked, or their strokes would count as another surgeon's."""
+    rename_surgeon(folder, participant, ERASED)
+    move_ratings(folder, participant, None)
+    remove_results(folder, participant)
+    if (manifest := read_manifest(folder)).participant == participant:
+        manifest.model_copy(update={"participant": ERASED}).save(folder)

@@ -1,0 +1,193 @@
+"""What happens to a recording once it is closed: results, corrections and erasure.
+
+Changes are made under one lock, and a result is published only if the recording is still as it was scored.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from halsted.errors import HalstedError, InputError
+from halsted.library import Library, Roster
+from halsted.library.scan import ERASED
+from halsted.names import checked_mark, checked_participant
+from halsted.recording.manifest import MANIFEST, read_manifest
+from halsted.recording.marks import MARKS, write_marks
+from halsted.recording.ratings import move_ratings
+from halsted.scoring.result import Result, next_revision, retractions, save_results
+from halsted.station.erasure import Erased, blot_out, people_in, rename_surgeon
+from halsted.station.outbox import Outbox
+from halsted.station.store import Store, on_disk
+from halsted.station.worker import Worker
+from halsted.trial import Mark
+
+
+class Records:
+    """A `recording` is a uid, or the name of a folder on this station."""
+
+    def __init__(
+        self,
+        store: Store,
+        library: Library,
+        roster: Roster,
+        outbox: Outbox,
+        score: Callable[[Path], None],
+        *,
+        publish: bool,
+    ) -> None:
+        self.open_folder: Path | None = None  # nothing here touches it
+        self._store = store
+        self._library = library
+        self._roster = roster
+        self._outbox = outbox
+        self._score = score
+        self._publishes = publish
+        self._lock = threading.RLock()
+
+    def folder(self, recording: str) -> Path:
+        try:
+            return self._store.recording_named(recording)
+        except InputError:
+            return self._library.folder(recording)
+
+    def rescore(self, recording: str, marks: Sequence[Mark] | None = None) -> None:
+        """Scores a finished recording again, with these marks in place of its own."""
+        for mark in marks or ():
+            checked_mark(mark.kind, mark.value)
+        with self._changing(self.folder(recording)) as folder:
+            if marks is not None:
+                write_marks(folder, marks)
+
+    def discard(self, recording: str) -> None:
+        """Retracts its results, and leaves it out of lists and training. It stays on the disk."""
+        with self._changing(self.folder(recording)) as folder:
+            read_manifest(folder).model_copy(update={"discarded": True}).save(folder)
+            self._publish(folder, [])
+
+    def restore(self, recording: str) -> None:
+        """Undoes `discard`, and scores it again."""
+        with self._changing(self.folder(recording)) as folder:
+            read_manifest(folder).model_copy(update={"discarded": False}).save(folder)
+
+    def reassign(self, recording: str, participant: str, previous: str | None = None) -> None:
+        """Gives it and its ratings to someone else. Of an operation, `previous` says whose part."""
+        person = self._roster.get(checked_participant(participant))
+        participant = person.id if person else participant
+        with self._changing(self.folder(recording)) as folder:
+            manifest = read_manifest(folder)
+            if previous is not None and previous not in people_in(folder):
+                raise InputError(f"{previous!r:.80} has no part in {folder.name}.")
+            if previous := previous or manifest.participant:
+                rename_surgeon(folder, previous, participant)
+                move_ratings(folder, previous, participant)
+            if previous == manifest.participant:
+                manifest.participant = participant
+                manifest.hand = person.hand if person else manifest.hand
+                manifest.save(folder)
+
+    def erase_recording(self, recording: str) -> Erased:
+        """For good: from the disk, the index and the outbox. Only its retractions are still published."""
+        folder = self.folder(recording)
+        with self._erasing([folder]):
+            self._remove(folder)
+        return Erased(deleted=[folder.name])
+
+    def erase_participant(self, participant: str) -> Erased:
+        """Erases their recordings, and takes their id out of all others and off the roster."""
+        self._library.refresh()
+        person = self._roster.get(checked_participant(participant))
+        participant = person.id if person else participant
+        folders, erased = self._library.naming(participant), Erased()
+        with self._erasing(folders):
+            for folder in folders:
+                present = people_in(folder)
+                if present == {participant}:
+                    self._remove(folder)
+                    erased.deleted.append(folder.name)
+                    continue
+                self._withdraw(folder, participant)
+                if participant in present:
+                    self._store.owe_result(folder)
+                    self._score(folder)
+                blot_out(folder, participant)
+                (erased.shared if participant in present else erased.reassigned).append(folder.name)
+            erased.from_roster = self._roster.remove(participant)
+        return erased
+
+    def grade(self, folder: Path, worker: Worker) -> list[Result] | None:
+        """Scores it, and publishes the results. None if it changed meanwhile, and is left to the scorer."""
+        with self._lock:
+            before = _state(folder)
+        results, failure = [], None
+        try:
+            results = [result for result in worker.score(folder) if result.participant != ERASED]
+        except HalstedError as error:
+            failure = error
+        with self._lock:
+            if _state(folder) != before:
+                self._score(folder)
+                return None
+            if failure:
+                raise failure
+            self._publish(folder, results)
+            self._library.note(folder)
+            self._store.settle_result(folder)
+        return results
+
+    def _publish(self, folder: Path, results: list[Result]) -> None:
+        present = {result.participant for result in results}
+        if everyone := results + [r for r in retractions(folder) if r.participant not in present]:
+            # The outbox comes first: a crash after it repeats the result, and loses nothing.
+            self._send(everyone)
+            save_results(folder, everyone)
+
+    def _send(self, results: list[Result]) -> None:
+        for result in results if self._publishes else ():
+            self._outbox.put(result.public_json())
+
+    def _withdraw(self, folder: Path, participant: str | None = None) -> None:
+        """Retracts that participant's results, or everyone's, and drops those that have not been sent."""
+
+        def theirs(result: Result) -> bool:
+            return result.recording == folder.name and participant in (None, result.participant)
+
+        self._send([result for result in retractions(folder) if participant in (None, result.participant)])
+        self._outbox.drop(lambda result: theirs(result) and not result.retracted)
+
+    def _remove(self, folder: Path) -> None:
+        self._withdraw(folder)
+        self._store.condemn(folder)
+
+    @contextmanager
+    def _changing(self, folder: Path) -> Iterator[Path]:
+        with self._lock, on_disk("The recording cannot be changed"):
+            self._check_closed([folder])
+            self._store.owe_result(folder)  # so that a crash halfway still ends in the right results
+            try:
+                yield folder
+            except InputError:
+                self._store.settle_result(folder)
+                raise
+            self._library.note(folder)
+            self._score(folder)
+
+    @contextmanager
+    def _erasing(self, folders: list[Path]) -> Iterator[None]:
+        with on_disk("Erasing failed"):
+            with self._lock:
+                self._check_closed(folders)
+                yield
+            self._store.remove_condemned()  # this can take long, and a new result must not wait for it
+        self._library.note(*folders)
+        self._library.refresh()
+        self._library.purge()
+
+    def _check_closed(self, folders: list[Path]) -> None:
+        if (folder := self.open_folder) and folder.absolute() in map(Path.absolute, folders):
+            raise InputError(f"{folder.name} is being recorded. Stop it first.")
+
+
+def _state(folder: Path) -> object:
+    files = (folder / MANIFEST, folder / MARKS)
+    return next_revision(folder), [file.exists() and file.read_bytes() for file in files]
