@@ -47,14 +47,14 @@ class Places:
         else:
             log.warning("The station file no longer has a sensor that was swapped, so its own roles hold.")
 
-    def cast(self, task: Task) -> dict[str, Sensor]:
+    def cast(self, task: Task, consent: bool = False) -> dict[str, Sensor]:
         placed = [
             self.wax9[self._places[w.name]].model_copy(update={"roles": w.roles}) for w in self._config.wax9
         ]
-        return cast(self._config.model_copy(update={"wax9": tuple(placed)}), task)
+        return cast(self._config.model_copy(update={"wax9": tuple(placed)}), task, consent)
 
     def placements(self, task: Task) -> list[Placement]:
-        sensors = self.cast(task)
+        sensors = self.cast(task, consent=True)
         sources = {sensor.stream: source for source, sensor in sensors.items()}
         roles = [(sensor.role, sensor.kind, sensor.placement) for sensor in task.sensor]
         cameras = [Placement(s, "video", "", s, s) for s, sensor in sensors.items() if sensor.kind == "video"]

@@ -10,7 +10,7 @@ from halsted.tasks import Task
 _AURORA_HZ = 40
 
 
-def cast(config: StationConfig, task: Task) -> dict[str, Sensor]:
+def cast(config: StationConfig, task: Task, consent: bool = False) -> dict[str, Sensor]:
     """By source. A WAX9 with no role in the task is not being worn, so it is left out."""
     sensors = {}
     worn = _assign(task.roles("accel"), {wax9.name: wax9.roles for wax9 in config.wax9})
@@ -24,7 +24,7 @@ def cast(config: StationConfig, task: Task) -> dict[str, Sensor]:
         held = _assign(task.roles("pose"), tools)
         for source in held or tools:
             sensors[source] = Sensor(stream=held.get(source, source), kind="pose", rate_hz=_AURORA_HZ)
-    for camera in config.camera if task.video else ():
+    for camera in config.camera if task.may_film(consent) else ():
         sensors[camera.name] = Sensor(stream=camera.name, kind="video", rate_hz=camera.rate_hz)
 
     if not sensors:

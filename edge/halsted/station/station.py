@@ -255,7 +255,7 @@ class Station:
             hand=hand or person.hand,
             station=self.config.name,
             simulated=self.config.simulated,
-            sensors=self._places.cast(task.model_copy(update={"video": task.may_film(consent)})),
+            sensors=self._places.cast(task, consent),
             video_consent=consent and task.is_operation,
             start_host_ns=0,
             lag_ms=lag_ms,

@@ -96,9 +96,9 @@ def _sensors(station: Station, r: TaskRequest) -> dict[str, Any]:
 
 # Erasing and uploading are left out on purpose: the broker does not say who is asking.
 VERBS: dict[str, Verb] = {
-    "wake": _verb(Request, lambda s, _: s.wake()),
     "start": _verb(StartRequest, _start),
     "stop": _verb(Request, lambda s, _: {"recording": s.stop().name}),
+    "wake": _verb(Request, lambda s, _: s.wake()),
     "redo": _verb(RedoRequest, lambda s, r: {"recording": s.redo(r.recording).name}),
     "mark": _verb(MarkRequest, lambda s, r: s.mark(r.kind, r.value)),
     "calibrate": _verb(CalibrateRequest, lambda s, r: s.calibrate(r.steps)),
