@@ -25,9 +25,11 @@ def operations(people: int, cases: int, longest_s: float, seed: int = 0) -> Iter
         Surgeon(f"s{seed}-{person:02d}", random.uniform(0.65, 1) if person % 2 else random.uniform(0, 0.35))
         for person in range(people)
     ]
-    for case, seconds in enumerate(random.permutation(np.geomspace(_SHORTEST_S, longest_s, cases))):
+    # Most are short, because a handful of strokes varies far more than thousands do.
+    lengths_s = _SHORTEST_S * (longest_s / _SHORTEST_S) ** (np.linspace(0, 1, cases) ** 3)
+    for case, seconds in enumerate(random.permutation(lengths_s)):
         team = [surgeons[case % people]]
-        if random.random() < 0.25:  # handed over to someone of the other level
+        if random.random() < 0.25 and seconds < lengths_s[-1]:  # handed over to someone of the other level
             team.append(surgeons[random.choice(range(1 - case % people % 2, people, 2))])
         turn_x, turn_y, turn_z = random.uniform(-90, 90, 3)
         yield Operation(
