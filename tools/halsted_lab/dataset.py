@@ -64,7 +64,8 @@ class Dataset:
 
     def each(self, job: Callable[..., T], *args: Any) -> list[T]:
         """`job(inputs, *args)` for every row. It is cached by its name, so it must be a module's function."""
-        return _each(self.examples, _on_inputs, self.recipe, job, args, title="Computing features")
+        paper = self.paper and self.is_operation  # only an operation's parts differ
+        return _each(self.examples, _on_inputs, self.recipe, paper, job, args, title="Computing features")
 
     def using(self, sensors: Collection[str]) -> "Dataset":
         """The same rows, with fewer sensors."""
@@ -113,8 +114,13 @@ def _each(examples: list[Example], job: Callable[..., T], *args: Any, title: str
     return in_parallel(once, examples, title)
 
 
-def _on_inputs(example: Example, recipe: Recipe, job: Callable[..., T], args: tuple[Any, ...]) -> T:
-    return job(read_inputs(example.part(), recipe), *args)
+def _on_inputs(
+    example: Example, recipe: Recipe, paper: bool, job: Callable[..., T], args: tuple[Any, ...]
+) -> T:
+    part = example.part(paper)
+    if part.problem:  # the paper's rule found too few strokes, and both protocols must have the same rows
+        part = example.part()
+    return job(read_inputs(part, recipe), *args)
 
 
 def _sensors(example: Example) -> dict[str, Sensor]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -31,12 +32,14 @@ class Members(dict[str, bytes]):
         checks = _perturbed(np.array([[row[name] for name in voter.features] for row in examples]))
         votes = is_classifier(voter.estimator)
         # In double precision, so that near ties fall as they do in scikit-learn.
-        model = to_onnx(
-            voter.estimator,
-            initial_types=[("features", DoubleTensorType([None, len(voter.features)]))],
-            options={"zipmap": False} if votes else None,
-            target_opset=_OPSETS,
-        )
+        # skl2onnx reads attributes of an SVM that scikit-learn has deprecated, which is nothing to the user.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            model = to_onnx(
+                voter.estimator,
+                initial_types=[("features", DoubleTensorType([None, len(voter.features)]))],
+                options={"zipmap": False} if votes else None,
+                target_opset=_OPSETS,
+            )
         graph = StoredGraph(
             member=self._add("graphs", model.SerializeToString(), "onnx"),
             output="vote" if votes else "scores",

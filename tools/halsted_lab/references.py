@@ -34,6 +34,10 @@ def references(dataset: Dataset) -> dict[str, Reference]:
     return found
 
 
+def expert_rows(dataset: Dataset) -> np.ndarray:
+    return _skill(dataset) >= EXPERT
+
+
 def _skill(dataset: Dataset) -> Floats:
     """From 0 to 1 for each row, over the targets that have an order. NaN where there is none."""
     total, count = np.zeros((2, len(dataset.kept)))

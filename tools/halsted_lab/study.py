@@ -25,9 +25,9 @@ class Example:
     participant: str
     place: str = ""  # of its labels
 
-    def part(self) -> Part:
+    def part(self, paper: bool = False) -> Part:
         """Read afresh each time, since a study of long operations does not fit in memory."""
-        parts = parts_of(load(self.folder))
+        parts = parts_of(load(self.folder), paper=paper)
         for part in parts:
             if _same(part.participant, self.participant) or (len(parts) == 1 and not part.participant):
                 return part

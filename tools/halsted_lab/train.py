@@ -16,6 +16,7 @@ from halsted_lab.dataset import Dataset
 from halsted_lab.export import Members
 from halsted_lab.methods.base import Indices, Model
 from halsted_lab.references import references
+from halsted_lab.septoplasty.moments import expert_timeline
 
 PARTS_CHECKED = 4  # through the station's own code, for each model
 
@@ -31,6 +32,7 @@ def train(dataset: Dataset, method: str, assessments: Sequence[Assessment], out:
         duration_s=(min(durations_s), max(durations_s)),
         familiar=limits([overview.traits for overview in dataset.overviews]),
         references=references(dataset),
+        expert_timeline=expert_timeline(dataset),
         targets={},
     )
     members = Members()

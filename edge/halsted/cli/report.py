@@ -54,11 +54,17 @@ def _result_text(result: Mapping[str, Any]) -> str:
         ("Measurements", table((m["name"], m["value"], m["unit"]) for m in result["measurements"].values())),
         ("Grades", table(grades)),
         ("Feedback", bullets(result["feedback"])),
+        ("Least like the experts", bullets(map(_moment_text, result["moments"]))),
         ("No grade", bullets(withheld["reason"] for withheld in result["withheld"])),
         ("Notes", bullets(result["notes"])),
         ("Stored in", bullets([result["path"]] if result.get("path") else [])),
     )
     return f"{', '.join(filter(None, labels))}\n\n{body}"
+
+
+def _moment_text(moment: Mapping[str, Any]) -> str:
+    start, end = ("{}:{:02d}".format(*divmod(int(moment[key]), 60)) for key in ("start_s", "end_s"))
+    return f"{start} to {end}: {moment['text']}"
 
 
 def _grade_row(target: str, grade: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[str, ...]:

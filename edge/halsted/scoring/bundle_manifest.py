@@ -60,5 +60,6 @@ class BundleManifest(_Entry):
     duration_s: tuple[float, float]  # of the shortest and the longest training trial
     familiar: dict[str, tuple[float, float]]  # the limits of each trait
     references: dict[str, Reference]
+    expert_timeline: dict[str, tuple[float, float]] = {}  # of an operation: each column's median and spread
     targets: dict[str, Target] = Field(min_length=1)
     sha256: dict[str, str] = {}

@@ -20,6 +20,9 @@ Arrays = Mapping[str, np.ndarray]
 EXTRACTORS = {
     "family": "halsted.scoring.extractors:family",
     "summary": "halsted.scoring.summary:standardised_summary",
+    "profile": "halsted.scoring.septoplasty_extractors:profile_bins",
+    "curve_code": "halsted.scoring.septoplasty_extractors:curve_similarities",
+    "hmm": "halsted.scoring.septoplasty_extractors:hmm_likelihoods",
 }
 
 

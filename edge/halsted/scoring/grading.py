@@ -6,6 +6,7 @@ from halsted.scoring.bundle import Bundle
 from halsted.scoring.bundle_manifest import Classes, Target
 from halsted.scoring.familiar import traits, unfamiliar
 from halsted.scoring.feedback import feedback, rounded
+from halsted.scoring.moments import moments
 from halsted.scoring.parts import Part
 from halsted.scoring.recipe import Unfit, read_inputs
 from halsted.scoring.verdict import Grade, Verdict, Withheld
@@ -54,6 +55,8 @@ def _grade(part: Part, bundle: Bundle, verdict: Verdict) -> None:
             role, dot, rest = key.rpartition(".")
             verdict.references[inputs.names.get(role, role) + dot + rest] = model.references[key]
     verdict.feedback = feedback(part.measurements, verdict.references)
+    if part.surgeon:
+        verdict.moments = moments(part.surgeon, model.expert_timeline)
 
 
 def chances(scores: Floats, scale: Classes) -> Floats:

@@ -43,6 +43,14 @@ class Reference(Message):
     better: Literal["lower", "higher"] | None  # None where it did not separate the levels
 
 
+class Moment(Message):
+    """A stretch of an operation that is unlike the experts'. The times are the video's."""
+
+    start_s: float
+    end_s: float
+    text: str
+
+
 class Withheld(Message):
     code: Code
     reason: str
@@ -62,6 +70,7 @@ class Verdict(Message):
     grades: dict[str, Grade] = {}
     withheld: list[Withheld] = []
     feedback: list[str] = []
+    moments: list[Moment] = []
     references: dict[str, Reference] = {}  # keyed as the measurements are
     notes: list[str] = []
     model: ModelSummary | None = None

@@ -8,6 +8,7 @@ import numpy as np
 from halsted.features import entropy
 from halsted.features.families import Series, family_features
 from halsted.features.measurements import measure
+from halsted.scoring import septoplasty_extractors
 from halsted.scoring.bundle import Bundle
 from halsted.scoring.extractors import EXTRACTORS
 from halsted.trial import AccelStream, Trial
@@ -19,6 +20,7 @@ def warm_up(bundles: Iterable[Bundle]) -> None:
     measure(Trial(streams={"accel": stream}))
     for source in (source for bundle in bundles for source in bundle.sources):
         resolve_name(EXTRACTORS[source.extractor])
+        septoplasty_extractors.warm_up(source.extractor)
         if source.extractor == "family":
             family_features(family := source.settings["family"], [Series("accel", ("x", "y", "z"), samples)])
             if family in ("entropy", "apen", "xapen"):

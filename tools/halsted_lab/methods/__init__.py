@@ -52,6 +52,7 @@ class Method(NamedTuple):
 
 
 FAMILIES = ("entropy", "apen", "xapen", "dct", "dft", "smt")
+_IN_EITHER_FRAME = {"profiles": "profiles:signals", "dcc": "curve_coding:CurveCoding", "hmm": "hmm:Likeliest"}
 
 METHODS = {
     "auto": Method("halsted_lab.methods.auto:auto", ("accel", "pose", "video")),
@@ -59,7 +60,13 @@ METHODS = {
         family: Method("halsted_lab.methods.neighbour:neighbour", ("accel", "video"), (family,))
         for family in FAMILIES
     },
+    "strokes": Method("halsted_lab.septoplasty.profiles:strokes", ()),
+    **{
+        name + ending: Method(f"halsted_lab.septoplasty.{learner}", (), (frame,))
+        for name, learner in _IN_EITHER_FRAME.items()
+        for ending, frame in (("", "septal"), ("-world", "world"))
+    },
 }
 
-RIVALS = ["entropy"]
-PAPERS = ["halsted_lab.methods.first_paper"]
+RIVALS = ["entropy", "strokes", "dcc"]
+PAPERS = ["halsted_lab.methods.first_paper", "halsted_lab.septoplasty.experiments"]
