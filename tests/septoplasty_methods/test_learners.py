@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from commands import reported
+from halsted.errors import InputError
 from halsted.scoring.bundle import read_bundle
 from halsted.scoring.recipe import read_inputs
+from halsted.tasks import find_task
 from halsted_lab import evaluation
 from halsted_lab.assessment import assess
 from halsted_lab.dataset import read_dataset
@@ -12,6 +15,7 @@ from halsted_lab.methods import METHODS
 from halsted_lab.septoplasty.experiments import experiments, figures
 from halsted_lab.study import read_study
 from halsted_lab.train import train
+from halsted_sim.cohort import write_cohort as write_bench_cohort
 from halsted_sim.septoplasty.cohort import TARGET, write_cohort
 
 FOUR = ["strokes", "profiles", "dcc", "hmm"]
@@ -90,3 +94,9 @@ def test_every_kind_of_experiment_runs_and_fig_5_shows_all_ten_features(dataset,
     height = next(axes for axes in figure.axes if "height" in axes.get_xlabel())
     novice_mm, expert_mm = (steps.get_data().values @ steps.get_data().edges[1:] for steps in height.patches)
     assert 3 < novice_mm < expert_mm < 10
+
+
+def test_bench_recordings_are_refused(tmp_path):
+    labels = write_bench_cohort(find_task("suturing"), tmp_path, people=3, longest_s=5, video=False)
+    with pytest.raises(InputError, match="is for septoplasties"):
+        reported("evaluate", tmp_path, "--labels", labels, "--method", "dcc")

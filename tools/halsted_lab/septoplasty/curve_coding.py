@@ -6,27 +6,27 @@ from dataclasses import asdict
 
 import numpy as np
 
+from halsted.features.septoplasty import Part
 from halsted.features.septoplasty_methods.curve_code import ALPHABETS, Letters, encode
 from halsted.features.septoplasty_methods.motifs import common_motifs, dictionaries, presence, similarities
 from halsted.features.septoplasty_methods.paths import Frame, View
-from halsted.scoring.recipe import Inputs
-from halsted.scoring.septoplasty_extractors import surgeon_of
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
 from halsted_lab.methods.base import Indices, Learner, Model, Source, Training
+from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.svm import Reduced, Table, Vote, best, reductions
 from halsted_lab.septoplasty.tuning import by_rows, class_members, members_without_each_person
 
 
-def _strings(inputs: Inputs, view: View) -> dict[int, Letters]:
-    paths_mm = [view.smooth_mm(segment) for segment in surgeon_of(inputs).segments]
+def _strings(part: Part, view: View) -> dict[int, Letters]:
+    paths_mm = [view.smooth_mm(segment) for segment in part.segments]
     return {alphabet: encode(paths_mm, alphabet) for alphabet in ALPHABETS}
 
 
 class CurveCoding(Learner):
     def __init__(self, dataset: Dataset, frame: Frame, alphabets: Sequence[int] = tuple(ALPHABETS)) -> None:
         self._view = View(frame, dataset.paper)
-        rows = dataset.each(_strings, self._view)
+        rows = each_surgeon(dataset, _strings, self._view)
         self._vocabularies = {size: _vocabulary([row[size] for row in rows]) for size in alphabets}
 
     def fit(self, training: Training) -> Model:

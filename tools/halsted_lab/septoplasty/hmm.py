@@ -12,15 +12,16 @@ from functools import partial
 
 import numpy as np
 
+from halsted.features.septoplasty import Part
 from halsted.features.septoplasty_methods.hmm import Counts, Hmm, Motion, Sequences, observe
 from halsted.features.septoplasty_methods.paths import Frame, View
 from halsted.scoring.extractors import Settings
-from halsted.scoring.recipe import Inputs
-from halsted.scoring.septoplasty_extractors import numbered, surgeon_of
+from halsted.scoring.septoplasty_extractors import numbered
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
 from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Training, Voter
 from halsted_lab.septoplasty.baum_welch import coefficients, fit_hmm, maximise
+from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.tuning import by_rows, class_members, most_accurate
 
 Size = tuple[int, int]  # states, and Gaussians in each
@@ -30,8 +31,8 @@ _PRIOR_FRAMES = 16.0
 _INNER_FOLDS = 5
 
 
-def _observed(inputs: Inputs, view: View, motion: Motion, normalised: bool) -> Sequences:
-    return observe(surgeon_of(inputs).segments, view, motion, normalised)
+def _observed(part: Part, view: View, motion: Motion, normalised: bool) -> Sequences:
+    return observe(part.segments, view, motion, normalised)
 
 
 class Likeliest(Learner):
@@ -45,7 +46,7 @@ class Likeliest(Learner):
     ) -> None:
         self._view = View(frame, dataset.paper)
         self._settings = {"view": asdict(self._view), "motion": motion, "normalised": normalised}
-        self._seen = dataset.each(_observed, self._view, motion, normalised)
+        self._seen = each_surgeon(dataset, _observed, self._view, motion, normalised)
         self._shared = {size: by_rows(partial(self._fit_shared, size)) for size in sizes}
 
     def fit(self, training: Training) -> Model:

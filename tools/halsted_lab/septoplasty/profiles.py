@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from halsted.features.septoplasty import Part
 from halsted.features.septoplasty_methods.paths import Frame, View
 from halsted.features.septoplasty_methods.profiles import (
     SIGNAL_FEATURES,
@@ -15,11 +16,10 @@ from halsted.features.septoplasty_methods.profiles import (
     fit_bins,
     profile,
 )
-from halsted.scoring.recipe import Inputs
-from halsted.scoring.septoplasty_extractors import surgeon_of
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
 from halsted_lab.methods.base import Indices, Learner, Model, Source, Training
+from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.svm import Reduced, Table, Vote, best, reductions
 from halsted_lab.septoplasty.tuning import by_rows
 
@@ -39,12 +39,12 @@ def signals(dataset: Dataset, frame: Frame) -> Learner:
 def read_profiles(dataset: Dataset, features: Sequence[str], view: View) -> dict[str, Floats]:
     # A whole family at once, so that the experiments on single features share one pass over the recordings.
     family = STROKE_FEATURES if features[0] in STROKE_FEATURES else SIGNAL_FEATURES
-    rows = dataset.each(_profiles, family, view)
+    rows = each_surgeon(dataset, _profiles, family, view)
     return {feature: np.array([row[feature] for row in rows]) for feature in features}
 
 
-def _profiles(inputs: Inputs, features: Sequence[str], view: View) -> dict[str, Floats]:
-    return {feature: profile(surgeon_of(inputs), feature, view) for feature in features}
+def _profiles(part: Part, features: Sequence[str], view: View) -> dict[str, Floats]:
+    return {feature: profile(part, feature, view) for feature in features}
 
 
 class Profiles(Learner):
