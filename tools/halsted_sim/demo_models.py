@@ -14,12 +14,13 @@ from halsted_sim.septoplasty import cohort as septoplasty
 from halsted_sim.trainee import TASKS
 
 PEOPLE = 30
+MOTION_CLASSES = {"knot-tying": "14", "suturing": "8"}  # with which every criterion beats guessing
 
 
 def rebuild(out: Path) -> None:
     for task in map(find_task, TASKS):
         cohort = partial(write_cohort, task, people=PEOPLE, longest_s=task.time_limit_s or 60)
-        _train(task.name, cohort, out, "--method", "entropy")
+        _train(task.name, cohort, out, "--method", "entropy", "--motion-classes", MOTION_CLASSES[task.name])
     cohort = partial(septoplasty.write_cohort, people=20, cases=100, longest_s=3 * 3600)
     _train("septoplasty", cohort, out, "--method", "strokes", "--target", septoplasty.TARGET)
 
