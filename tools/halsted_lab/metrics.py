@@ -15,6 +15,7 @@ Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]  # of the truth and the predictions
 
 RESAMPLES = 1000
+_BRIER_NOISE = 0.25  # in the sum over trials: about what fitting one number to them gains by chance
 _SHARPNESSES = np.geomspace(1e-3, 1e3, 121)
 
 
@@ -24,7 +25,7 @@ def accuracy(truth: Labels, predicted: Labels) -> float:
 
 def balanced_accuracy(truth: Labels, predicted: Labels) -> float:
     sizes = np.bincount(truth)
-    return float(np.sum((truth == predicted) / sizes[truth]) / np.count_nonzero(sizes))
+    return float(np.mean(np.bincount(truth, truth == predicted)[sizes > 0] / sizes[sizes > 0]))
 
 
 def mae(truth: Labels, predicted: Labels) -> float:
@@ -63,5 +64,5 @@ def sharpness(scores: Floats, truth: Labels) -> float:
     spread = float(np.ptp(scores, axis=1).mean()) or 1.0
     chances = softmax(_SHARPNESSES[:, None, None] * scores / spread)
     brier = np.square(chances - np.eye(scores.shape[1])[truth]).sum(axis=(1, 2))
-    # Where every answer was right, sharper is ever better. The gentlest that is nearly as good is safer.
-    return float(_SHARPNESSES[np.argmax(brier <= brier.min() + 0.01)] / spread)
+    # A small study settles it only roughly, so this takes the gentlest that is as good within the noise.
+    return float(_SHARPNESSES[np.argmax(brier <= brier.min() + _BRIER_NOISE)] / spread)

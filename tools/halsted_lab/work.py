@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
+import joblib
 from joblib import Memory, Parallel, delayed
 from tqdm import tqdm
 
@@ -26,7 +27,7 @@ def in_parallel(job: Callable[[Item], T], items: Sequence[Item], title: str) -> 
 
 def remembered(key: object, job: Callable[[], T]) -> T:
     """`key` must hold all that the answer depends on, apart from Halsted's own code."""
-    return cast(T, _store(cache_folder())((_code_version(), key), job))
+    return cast(T, _store(cache_folder())(joblib.hash((_code_version(), key)), job))
 
 
 def fingerprint(recording: Path) -> object:

@@ -30,7 +30,11 @@ def write_report(
     model: BundleManifest | None = None,
     comparison: Mapping[str, list[Line]] | None = None,
 ) -> None:
-    title = f"{'Model' if model else 'Study'} report: {path.stem}"
+    title = (
+        f"The model {model.name}"
+        if model
+        else f"A study of {', '.join(t.name for t in dataset.study.targets)}"
+    )
     body = [tag("h1", title), *_about(dataset, method)]
     with rc_context(plots.STYLE):  # type: ignore[arg-type]
         for one in assessments:
@@ -128,7 +132,8 @@ def _comparison(dataset: Dataset, one: Assessment, lines: list[Line]) -> Iterato
     yield tag("h2", f"{one.target.name}: the papers' experiments")
     yield tag(
         "p",
-        "Only the first column is honest. The others follow the paper's protocol, which is optimistic. ",
+        "Only the column for unseen people is honest. ",
+        "The others follow the paper's protocol, which is optimistic. ",
         " ".join(wording.OPTIMISTIC),
         class_="warn",
     )

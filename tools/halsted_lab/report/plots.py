@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from halsted.scoring.bundle_manifest import Classes
 from halsted.scoring.grading import chances
@@ -29,7 +29,7 @@ def confusion(assessment: Assessment) -> Figure:
     counts, classes = assessment.confusion(), assessment.target.classes
     figure, (axes,) = _figure()
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    axes.pcolormesh(*[np.arange(len(classes))] * 2, shares, cmap="PuBu", vmin=0, vmax=1.1, edgecolor="white")
+    axes.pcolormesh(*[np.arange(len(classes))] * 2, shares, cmap="Blues", vmin=0, vmax=1.1, edgecolor="white")
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if shares[row, column] > 0.6 else "black" if count else _GREY
         axes.text(column, row, str(count), ha="center", va="center", color=colour)
@@ -75,7 +75,7 @@ def sweep(lines: Sequence[Line]) -> Figure:
     for axes, title in zip(panels, ("Unseen people", "The paper's protocol (optimistic)"), strict=True):
         axes.set(title=title, xlabel=lines[0].experiment.group, ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xticks(sorted({line.experiment.x or 0 for line in lines}))
     panels[0].set_ylabel("Balanced accuracy")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     return figure
