@@ -125,6 +125,10 @@ def _draw_bins(axes: Axes, feature: str, profiles: Floats, members: dict[str, np
     inner = np.linspace(*RANGES[feature], profiles.shape[1] + 1)[starts[1:]]
     width = np.ptp(inner) / max(1, len(inner) - 1) if len(inner) else 1
     edges = np.concatenate([inner[:1] - width, inner, inner[-1:] + width]) if len(inner) else RANGES[feature]
+    heights = binned(profiles, starts)
+    axes.set_ylabel("Share")
+    if feature == "spectrum_mm":
+        heights /= np.diff(starts, append=profiles.shape[1])
+        axes.set(ylabel="Magnitude (mm)", yscale="log")
     for (name, own), colour in zip(members.items(), _colours(members), strict=True):
-        axes.stairs(binned(profiles[own], starts).mean(axis=0), edges, label=name, color=colour, linewidth=2)
-    axes.set_ylabel("Magnitude (mm)" if feature == "spectrum_mm" else "Share")
+        axes.stairs(heights[own].mean(axis=0), edges, baseline=None, label=name, color=colour, linewidth=2)
