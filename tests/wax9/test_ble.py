@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -194,3 +195,13 @@ def test_discovery_lists_advertising_wax9s_and_connects_to_none(bluez, units):
     bluez.forbidden = True
     with pytest.raises(DeviceError, match="may not use Bluetooth"):
         discover(0.2)
+
+
+def test_flashing_the_led_does_not_interrupt_the_stream(bluez, units):
+    with Driver(address=address()) as driver:
+        driver.wait_for_more(10)
+        driver.feed.flash_until_s = time.monotonic() + 3
+        for colour in (7, 0, -1):
+            wait_for(lambda colour=colour: units[0].led == colour)
+        driver.wait_for_more(10)
+    assert_replays(driver, motion(), units[0].clocks[0])

@@ -7,9 +7,10 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import cast
 
 from halsted.errors import InputError
-from halsted.library.scan import UNSETTLED, Scanned, scan, stamp_of
+from halsted.library.scan import Scanned, scan, stamp_of
 
 VERSION = 1
 _BATCH = 200  # recordings to a transaction, which readers wait for
@@ -63,17 +64,23 @@ def create(index: Path) -> None:
 
 def update(index: Path, folders: Sequence[str]) -> None:
     """Reads these folders again, and forgets those that are gone."""
-    in_order = sorted(folders)
+    in_order, copies = sorted(folders), []
     for first in range(0, len(in_order), _BATCH):
         read = [(folder, stamp_of(folder), _read(folder)) for folder in in_order[first : first + _BATCH]]
         with connected(index) as db:
             db.execute("BEGIN IMMEDIATE")
             for folder, stamp, found in read:
-                _forget(db, folder)
+                uid = _forget(db, folder)
                 if isinstance(found, Scanned):
                     _store(db, folder, stamp, found)
                 elif stamp is not None:
                     _insert(db, "folders", folder=folder, stamp=stamp, problem=found)
+                if not db.execute("SELECT 1 FROM entries WHERE uid = ?", [uid]).fetchone():
+                    copies += [
+                        copy for (copy,) in db.execute("SELECT folder FROM folders WHERE uid = ?", [uid])
+                    ]
+    if copies:  # of recordings whose listed folder has gone
+        update(index, copies)
 
 
 def _read(folder: str) -> Scanned | str:
@@ -83,11 +90,12 @@ def _read(folder: str) -> Scanned | str:
         return str(error)
 
 
-def _forget(db: sqlite3.Connection, folder: str) -> None:
-    for (uid,) in db.execute("SELECT uid FROM folders WHERE folder = ?", [folder]).fetchall():
-        db.execute("DELETE FROM folders WHERE folder = ?", [folder])
-        if db.execute("DELETE FROM entries WHERE uid = ? AND folder = ?", [uid, folder]).rowcount:
-            db.execute("UPDATE folders SET stamp = ? WHERE uid = ?", [UNSETTLED, uid])  # a copy may take over
+def _forget(db: sqlite3.Connection, folder: str) -> str | None:
+    """The uid that it had."""
+    (uid,) = db.execute("SELECT uid FROM folders WHERE folder = ?", [folder]).fetchone() or [None]
+    db.execute("DELETE FROM folders WHERE folder = ?", [folder])
+    db.execute("DELETE FROM entries WHERE uid = ? AND folder = ?", [uid, folder])
+    return cast(str | None, uid)
 
 
 def _store(db: sqlite3.Connection, folder: str, stamp: int | None, found: Scanned) -> None:

@@ -19,12 +19,7 @@ FRESH_FOR_S = 2.0
 REST_FACTOR = 20  # a large library is swept for at most this part of the time
 WAIT_FOR_SWEEP_S = 0.03  # a small library's lists are always current, and a large one's are never late
 FEW = 20  # more changed recordings than this are read in another process
-_NOT_DAMAGE = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-}
+_NOT_DAMAGE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}
 
 
 class Keeper:
@@ -32,6 +27,7 @@ class Keeper:
         self._folders = folders
         self._path = path
         self._sweeping = threading.RLock()
+        self._updating = threading.Lock()  # or an older reading of a folder could be stored last
         self._starting = threading.Lock()
         self._sweeper: threading.Thread | None = None
         self._due_s = 0.0
@@ -44,8 +40,8 @@ class Keeper:
         self._built.wait()
         try:
             return self._rows(query, *values)
-        except sqlite3.DatabaseError as error:
-            self._rebuild(error)
+        except sqlite3.DatabaseError:
+            self._rebuild()
             return self._rows(query, *values)
 
     def _sweep_soon(self) -> None:
@@ -60,12 +56,13 @@ class Keeper:
         with self._sweeping:
             try:
                 self._sweep()
-            except sqlite3.DatabaseError as error:
-                self._rebuild(error)
+            except sqlite3.DatabaseError:
+                self._rebuild()
 
     def update(self, folders: Sequence[Path]) -> None:
         try:
-            index.update(self._path, [str(folder.absolute()) for folder in folders])
+            with self._updating:
+                index.update(self._path, [str(folder.absolute()) for folder in folders])
         except sqlite3.DatabaseError:
             self._due_s = 0.0  # the next list mends the index, and whoever made the change need not wait
 
@@ -94,13 +91,12 @@ class Keeper:
             finally:
                 self.indexing = False
         else:
-            index.update(self._path, changed)
+            with self._updating:
+                index.update(self._path, changed)
         self._due_s = time.monotonic() + rest_s
 
-    def _rebuild(self, cause: sqlite3.DatabaseError) -> None:
+    def _rebuild(self) -> None:
         try:
-            if getattr(cause, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
-                raise cause
             with self._sweeping:
                 self._built.clear()
                 try:
@@ -115,5 +111,7 @@ class Keeper:
     def _sound(self) -> bool:
         try:
             return self._rows("PRAGMA integrity_check(1)") == [("ok",)]
-        except sqlite3.DatabaseError:
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+                raise
             return False

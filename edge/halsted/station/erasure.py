@@ -18,6 +18,7 @@ class Erased:
     shared: list[str] = field(default_factory=list)  # operations, kept for their other surgeons
     reassigned: list[str] = field(default_factory=list)  # someone else's by now; only old results were theirs
     from_roster: bool = False
+    unreadable: int = 0  # recordings so damaged that it is unknown whose they are
 
     @property
     def summary(self) -> str:
@@ -31,6 +32,8 @@ class Erased:
             sentences.append(f"Earlier results were taken out of {', '.join(self.reassigned)}.")
         if self.from_roster:
             sentences.append("The id is off the roster.")
+        if self.unreadable:
+            sentences.append(f"Damaged recordings that could not be searched: {self.unreadable}.")
         return " ".join(sentences)
 
 

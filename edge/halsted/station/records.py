@@ -97,21 +97,13 @@ class Records:
         """Erases their recordings, and takes their id out of all others and off the roster."""
         self._library.refresh()
         person = self._roster.get(checked_participant(participant))
-        participant = person.id if person else participant
-        folders, erased = self._library.naming(participant), Erased()
-        with self._erasing(folders):
-            for folder in folders:
-                present = people_in(folder)
-                if present == {participant}:
-                    self._remove(folder)
-                    erased.deleted.append(folder.name)
-                    continue
-                self._withdraw(folder, participant)
-                if participant in present:
-                    self._store.owe_result(folder)
-                    self._score(folder)
-                blot_out(folder, participant)
-                (erased.shared if participant in present else erased.reassigned).append(folder.name)
+        spellings = sorted({participant, person.id if person else participant})
+        found = [(folder, spelling) for spelling in spellings for folder in self._library.naming(spelling)]
+        erased = Erased(unreadable=len(self._library.disk_use().unreadable))
+        with self._erasing([folder for folder, _ in found]):
+            for folder, spelling in found:
+                if folder.exists():
+                    self._erase_from(folder, spelling, erased)
             erased.from_roster = self._roster.remove(participant)
         return erased
 
@@ -155,6 +147,19 @@ class Records:
         self._send([result for result in retractions(folder) if participant in (None, result.participant)])
         self._outbox.drop(lambda result: theirs(result) and not result.retracted)
 
+    def _erase_from(self, folder: Path, participant: str, erased: Erased) -> None:
+        present = people_in(folder)
+        if present == {participant}:
+            self._remove(folder)
+            erased.deleted.append(folder.name)
+            return
+        self._withdraw(folder, participant)
+        if participant in present:
+            self._store.owe_result(folder)
+            self._score(folder)
+        blot_out(folder, participant)
+        (erased.shared if participant in present else erased.reassigned).append(folder.name)
+
     def _remove(self, folder: Path) -> None:
         self._withdraw(folder)
         self._store.condemn(folder)
@@ -175,13 +180,14 @@ class Records:
     @contextmanager
     def _erasing(self, folders: list[Path]) -> Iterator[None]:
         with on_disk("Erasing failed"):
-            with self._lock:
-                self._check_closed(folders)
-                yield
-            self._store.remove_condemned()  # this can take long, and a new result must not wait for it
-        self._library.note(*folders)
-        self._library.refresh()
-        self._library.purge()
+            try:
+                with self._lock:
+                    self._check_closed(folders)
+                    yield
+            finally:
+                self._store.remove_condemned()  # this can take long, and a new result must not wait for it
+                self._library.refresh()
+                self._library.purge()
 
     def _check_closed(self, folders: list[Path]) -> None:
         if (folder := self.open_folder) and folder.absolute() in map(Path.absolute, folders):

@@ -15,7 +15,7 @@ from halsted.errors import HalstedError, InputError
 from halsted.settings import explain
 from halsted.station.broker import Broker
 from halsted.station.station import Station
-from halsted.station.verbs import VERBS, Request
+from halsted.station.verbs import SLOW, VERBS, Request
 
 log = logging.getLogger(__name__)
 
@@ -28,27 +28,28 @@ class Remote:
     def __init__(self, station: Station, broker: Broker) -> None:
         self._station = station
         self._broker = broker
-        self._answers: dict[tuple[str, str], dict[str, Any]] = {}
-        self._requests: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
+        self._lanes = {slow: queue.Queue[tuple[str, bytes]](MAX_WAITING) for slow in (False, True)}
         broker.subscribe("request/+", self._receive)
-        threading.Thread(target=self._run, name="remote", daemon=True).start()
+        for lane in self._lanes.values():
+            threading.Thread(target=self._run, args=[lane], name="remote", daemon=True).start()
 
     def _receive(self, message: MQTTMessage) -> None:
         # A retained request is an old one, which the broker replays at every reconnection.
         if not message.retain:
             with contextlib.suppress(queue.Full):
                 verb = message.topic.rpartition("/")[2]
-                self._requests.put_nowait((verb, bytes(message.payload[: MAX_REQUEST_BYTES + 1])))
+                self._lanes[verb in SLOW].put_nowait((verb, bytes(message.payload[: MAX_REQUEST_BYTES + 1])))
 
-    def _run(self) -> None:
+    def _run(self, requests: queue.Queue[tuple[str, bytes]]) -> None:
+        answers: dict[tuple[str, str], dict[str, Any]] = {}
         while True:
-            verb, payload = self._requests.get()
+            verb, payload = requests.get()
             request_id = _id_in(payload)
-            answer = self._answers.get((verb, request_id or "")) or self._answer(verb, payload or b"{}")
+            answer = answers.get((verb, request_id or "")) or self._answer(verb, payload or b"{}")
             if request_id:
-                self._answers[verb, request_id] = answer
-                if len(self._answers) > REMEMBERED:
-                    del self._answers[next(iter(self._answers))]
+                answers[verb, request_id] = answer
+                if len(answers) > REMEMBERED:
+                    del answers[next(iter(answers))]
             self._broker.publish(f"response/{verb}", json.dumps({"id": request_id, **answer}))
 
     def _answer(self, verb: str, payload: bytes) -> dict[str, Any]:

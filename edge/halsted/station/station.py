@@ -13,6 +13,7 @@ A device, the scorer or the broker may fail at any time without changing that st
 All may be called from any thread, may block, and raise HalstedError with a message fit to show.
 """
 
+import gc
 import logging
 import math
 import sys
@@ -96,6 +97,7 @@ class Station:
             if not (self._session and self._session.folder == recording):
                 self.scorer.score(recording)
         self._ticker.start()
+        gc.freeze()  # a full collection holds the lock for as long as it takes to visit every object
 
     def close(self) -> None:
         """An operation is closed and scored like any recording, but stays open for the next start."""

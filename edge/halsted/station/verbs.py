@@ -94,6 +94,8 @@ def _sensors(station: Station, r: TaskRequest) -> dict[str, Any]:
     return {"sensors": sensors.placements(task), "spares": sensors.spares(task)}
 
 
+# These wait for the scoring process, and a `stop` must never wait behind them.
+SLOW = {"models", "activate", "rollback", "regrade"}
 # Erasing and uploading are left out on purpose: the broker does not say who is asking.
 VERBS: dict[str, Verb] = {
     "start": _verb(StartRequest, _start),
