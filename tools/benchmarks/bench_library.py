@@ -3,6 +3,8 @@
 The peer is the same list made without an index, by reading every manifest and result.
 """
 
+import gc
+import hashlib
 import random
 import sys
 import tempfile
@@ -10,6 +12,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.targets import Targets, best_cpu_s
@@ -89,6 +92,10 @@ def main() -> None:
             "Looking for changes": library.refresh,
             "Zipping 200 MB": lambda: deque(library.zipped(large), 0),
         }
+        gc.freeze()  # as the station does
+        lock_free = partial(hashlib.pbkdf2_hmac, "sha256", b"", b"", 300_000)
+        control_ms = min(watched(lock_free)[1] for _ in range(9))
+        targets.show("Longest wait beside a job that never takes the lock, best run, ms", control_ms)
         for what, job in (lists | others).items():
             took_ms, late_ms = zip(*(watched(job) for _ in range(9)), strict=True)
             if what in lists:

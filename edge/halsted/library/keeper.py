@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +28,21 @@ class Keeper:
         self._folders = folders
         self._path = path
         self._sweeping = threading.RLock()
-        self._updating = threading.Lock()  # or an older reading of a folder could be stored last
+        # Without it an older reading of a folder could be stored last, and a reader of a replaced index
+        # could delete the new one's journal.
+        self._using = threading.RLock()
         self._starting = threading.Lock()
         self._sweeper: threading.Thread | None = None
         self._due_s = 0.0
-        self._built = threading.Event()  # half an index would give wrong lists
-        self._built.set()
+        self._building = False
         self.indexing = False
 
     def rows(self, query: str, *values: object) -> list[Any]:
         self._sweep_soon()
-        self._built.wait()
-        try:
-            return self._rows(query, *values)
-        except sqlite3.DatabaseError:
+        with suppress(sqlite3.DatabaseError), self._using:
+            if not self._building:  # half an index would give wrong lists
+                return self._rows(query, *values)
+        with self._sweeping:
             self._rebuild()
             return self._rows(query, *values)
 
@@ -56,18 +58,19 @@ class Keeper:
         with self._sweeping:
             try:
                 self._sweep()
-            except sqlite3.DatabaseError:
-                self._rebuild()
+            except sqlite3.DatabaseError as error:
+                if not self._rebuild():
+                    raise self._unwritable(error) from None
 
     def update(self, folders: Sequence[Path]) -> None:
         try:
-            with self._updating:
+            with self._using:
                 index.update(self._path, [str(folder.absolute()) for folder in folders])
         except sqlite3.DatabaseError:
             self._due_s = 0.0  # the next list mends the index, and whoever made the change need not wait
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with index.connected(self._path) as db:
+        with self._using, index.connected(self._path) as db:
             return db.execute(query, values).fetchall()
 
     def _sweep_behind(self) -> None:
@@ -91,22 +94,27 @@ class Keeper:
             finally:
                 self.indexing = False
         else:
-            with self._updating:
+            with self._using:
                 index.update(self._path, changed)
         self._due_s = time.monotonic() + rest_s
 
-    def _rebuild(self) -> None:
+    def _rebuild(self) -> bool:
+        """False if there was no need, as when another thread was here first."""
         try:
-            with self._sweeping:
-                self._built.clear()
-                try:
-                    if not self._sound():  # another thread may have been here first
-                        index.create(self._path)
-                    self._sweep()
-                finally:
-                    self._built.set()
+            with self._using:
+                if self._sound():
+                    return False
+                index.create(self._path)
+                self._building = True
+            self._sweep()
+            return True
         except (sqlite3.DatabaseError, OSError) as error:
-            raise HalstedError(f"The index {self._path} cannot be written: {error}.") from None
+            raise self._unwritable(error) from None
+        finally:
+            self._building = False
+
+    def _unwritable(self, error: Exception) -> HalstedError:
+        return HalstedError(f"The index {self._path} cannot be written: {error}.")
 
     def _sound(self) -> bool:
         try:

@@ -1,6 +1,7 @@
 """A roster as someone keeps it in a spreadsheet. Other columns, such as names, are not read."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -65,4 +66,4 @@ def _person(sheet: Sheet, row: Row, cells: dict[str, str]) -> Person:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
