@@ -88,6 +88,8 @@ def test_a_lost_or_damaged_index_is_rebuilt_and_no_recording_changes(tmp_path, h
     harm(tmp_path / INDEX)
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(lambda _: library.entries(), range(4))) == [listed] * 4
+        harm(tmp_path / INDEX)  # the station and the page each have a library, on one index
+        assert list(pool.map(lambda _: opened(tmp_path).entries(), range(4))) == [listed] * 4
     assert {path: path.read_bytes() for path in tmp_path.glob("r*/*")} == files
 
 

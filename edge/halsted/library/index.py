@@ -9,36 +9,38 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import cast
 
+from halsted.durable import locked
 from halsted.errors import InputError
 from halsted.library.scan import Scanned, scan, stamp_of
 
 VERSION = 1
 _BATCH = 200  # recordings to a transaction, which readers wait for
+_NOT_DAMAGE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS secret (key);
-CREATE TABLE IF NOT EXISTS folders (
+CREATE TABLE secret (key);
+CREATE TABLE folders (
     folder TEXT PRIMARY KEY, stamp, uid, revision, sort_at, size_bytes, discarded, named, problem
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS folders_by_uid ON folders (uid);
-CREATE TABLE IF NOT EXISTS entries (
+CREATE INDEX folders_by_uid ON folders (uid);
+CREATE TABLE entries (
     id INTEGER PRIMARY KEY, uid, recording, station, task, participant, started_at, clock_trusted, simulated,
     duration_s, has_video, discarded, revision, grades, model_id, model_name, raters,
     folder, sort_key, token, shuffle
 );
-CREATE INDEX IF NOT EXISTS entries_by_uid ON entries (uid);
-CREATE INDEX IF NOT EXISTS entries_by_token ON entries (token);
-CREATE INDEX IF NOT EXISTS entries_in_order ON entries (discarded, sort_key, task, station, participant);
-CREATE INDEX IF NOT EXISTS entries_by_person ON entries (discarded, task, participant, sort_key, revision);
-CREATE TABLE IF NOT EXISTS measurements (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, json);
-CREATE TABLE IF NOT EXISTS rated (
+CREATE INDEX entries_by_uid ON entries (uid);
+CREATE INDEX entries_by_token ON entries (token);
+CREATE INDEX entries_in_order ON entries (discarded, sort_key, task, station, participant);
+CREATE INDEX entries_by_person ON entries (discarded, task, participant, sort_key, revision);
+CREATE TABLE measurements (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, json);
+CREATE TABLE rated (
     id INTEGER REFERENCES entries ON DELETE CASCADE, rater, PRIMARY KEY (id, rater)
 ) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS levels (
+CREATE TABLE levels (
     id INTEGER REFERENCES entries ON DELETE CASCADE, task, criterion, level, participant,
     PRIMARY KEY (id, criterion)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS levels_by_class ON levels (task, criterion, level, participant);
+CREATE INDEX levels_by_class ON levels (task, criterion, level, participant);
 PRAGMA user_version = {VERSION};
 """
 
@@ -46,20 +48,37 @@ PRAGMA user_version = {VERSION};
 @contextmanager
 def connected(index: Path) -> Iterator[sqlite3.Connection]:
     """One transaction. Raises sqlite3.DatabaseError if the index is lost, damaged or of another version."""
+    # A reader of an index that has been replaced would delete the new one's journal.
+    with locked(index.parent, shared=True), _opened(index) as db:
+        yield db
+
+
+def replace_if_unsound(index: Path) -> bool:
+    """With an empty one. False if there was no need, as when someone else was here first."""
+    with locked(index.parent):
+        try:
+            with _opened(index) as db:
+                if db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]:
+                    return False
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+                raise
+        for stale in (index, index.with_name(f"{index.name}-journal")):
+            stale.unlink(missing_ok=True)
+        index.touch(0o600)
+        with closing(sqlite3.connect(index)) as db, db:
+            db.executescript(_SCHEMA)
+            db.execute("INSERT INTO secret VALUES (?)", [secrets.token_bytes(16)])
+        return True
+
+
+@contextmanager
+def _opened(index: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(f"{index.as_uri()}?mode=rw", uri=True, timeout=30)) as db, db:
         if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             raise sqlite3.DatabaseError("it is of another version")
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
         yield db
-
-
-def create(index: Path) -> None:
-    for stale in (index, index.with_name(f"{index.name}-journal")):
-        stale.unlink(missing_ok=True)
-    index.touch(0o600)
-    with closing(sqlite3.connect(index, timeout=30)) as db, db:
-        db.executescript(_SCHEMA)
-        db.execute("INSERT INTO secret VALUES (?)", [secrets.token_bytes(16)])
 
 
 def update(index: Path, folders: Sequence[str]) -> None:

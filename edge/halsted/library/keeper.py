@@ -20,7 +20,6 @@ FRESH_FOR_S = 2.0
 REST_FACTOR = 20  # a large library is swept for at most this part of the time
 WAIT_FOR_SWEEP_S = 0.03  # a small library's lists are always current, and a large one's are never late
 FEW = 20  # more changed recordings than this are read in another process
-_NOT_DAMAGE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}
 
 
 class Keeper:
@@ -28,9 +27,7 @@ class Keeper:
         self._folders = folders
         self._path = path
         self._sweeping = threading.RLock()
-        # Without it an older reading of a folder could be stored last, and a reader of a replaced index
-        # could delete the new one's journal.
-        self._using = threading.RLock()
+        self._using = threading.RLock()  # or an older reading of a folder could be stored last
         self._starting = threading.Lock()
         self._sweeper: threading.Thread | None = None
         self._due_s = 0.0
@@ -58,9 +55,8 @@ class Keeper:
         with self._sweeping:
             try:
                 self._sweep()
-            except sqlite3.DatabaseError as error:
-                if not self._rebuild():
-                    raise self._unwritable(error) from None
+            except sqlite3.DatabaseError:
+                self._rebuild()
 
     def update(self, folders: Sequence[Path]) -> None:
         try:
@@ -98,28 +94,12 @@ class Keeper:
                 index.update(self._path, changed)
         self._due_s = time.monotonic() + rest_s
 
-    def _rebuild(self) -> bool:
-        """False if there was no need, as when another thread was here first."""
+    def _rebuild(self) -> None:
         try:
             with self._using:
-                if self._sound():
-                    return False
-                index.create(self._path)
-                self._building = True
+                self._building = index.replace_if_unsound(self._path)
             self._sweep()
-            return True
         except (sqlite3.DatabaseError, OSError) as error:
-            raise self._unwritable(error) from None
+            raise HalstedError(f"The index {self._path} cannot be written: {error}.") from None
         finally:
             self._building = False
-
-    def _unwritable(self, error: Exception) -> HalstedError:
-        return HalstedError(f"The index {self._path} cannot be written: {error}.")
-
-    def _sound(self) -> bool:
-        try:
-            return self._rows("PRAGMA integrity_check(1)") == [("ok",)]
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
-                raise
-            return False

@@ -1,16 +1,12 @@
 """Ratings made on the station, kept in the recording's folder."""
 
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from halsted.durable import write_file
+from halsted.durable import locked, write_file
 from halsted.errors import InputError
 from halsted.names import checked_name, checked_participant
 from halsted.recording.manifest import read_manifest
@@ -73,13 +69,13 @@ def read_ratings(folder: Path) -> list[Rating]:
 def save_rating(folder: Path, rating: Rating) -> None:
     """Replaces this rater's earlier rating of this participant."""
     read_manifest(folder)  # refuses what is not a recording
-    with _locked(folder):
+    with locked(folder):
         _write(folder, [*(each for each in read_ratings(folder) if each.key != rating.key), rating])
 
 
 def move_ratings(folder: Path, participant: str, to: str | None) -> None:
     """Gives this participant's ratings to another. With None, deletes them."""
-    with _locked(folder):
+    with locked(folder):
         if ratings := read_ratings(folder):
             moved = [replace(r, participant=to) for r in ratings if to and r.participant == participant]
             others = [r for r in ratings if r.participant != participant]
@@ -88,14 +84,3 @@ def move_ratings(folder: Path, participant: str, to: str | None) -> None:
 
 def _write(folder: Path, ratings: list[Rating]) -> None:
     write_file(folder / RATINGS, _File(ratings=ratings).model_dump_json(indent=2).encode())
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Shuts out other threads and processes alike, and ends with a process that is killed."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
