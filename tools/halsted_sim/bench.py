@@ -12,6 +12,8 @@ import tomli_w
 from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.shipped import MODELS
+from halsted.station.web.accounts import Accounts
+from halsted.station.web.settings import on_a_free_port
 from halsted.trial import AccelStream, Mark, PoseStream
 from halsted_sim.aurora.emulator import AuroraEmulator
 from halsted_sim.bench_video import film
@@ -41,6 +43,7 @@ class Bench:
     station_file: Path
     wax9s: list[Wax9Emulator]
     aurora: AuroraEmulator
+    link: str  # logs in to the station's page
 
     def rewind_poses(self) -> float:
         """Plays the poses from their start, and returns the monotonic time of that in seconds."""
@@ -101,6 +104,8 @@ def running_bench(
             for seed, (name, motion) in enumerate(zip("ab", scene.accel, strict=False))
         ]
         aurora = stack.enter_context(AuroraEmulator(folder / "aurora", scene.poses))
+        web = on_a_free_port()
+        link = Accounts(folder / data_dir).link(web.url, "demo")
         settings = {
             "name": STATION,
             "simulated": True,
@@ -110,6 +115,7 @@ def running_bench(
                 task: str(path.absolute()) for task, path in (demo_models() | dict(models or {})).items()
             },
             **({"mqtt": {**mqtt, "remote_control": True}} if mqtt else {}),
+            "web": {"port": web.port},
             "wax9": [
                 {
                     "name": wax9.path.name,
@@ -123,7 +129,7 @@ def running_bench(
         }
         write_file(station_file, (_HEADING + tomli_w.dumps(settings)).encode())
         stack.callback(station_file.unlink, missing_ok=True)
-        yield Bench(station_file, wax9s, aurora)
+        yield Bench(station_file, wax9s, aurora, link)
 
 
 def check_free(folder: Path) -> None:

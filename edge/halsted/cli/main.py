@@ -15,7 +15,10 @@ from types import ModuleType
 
 from halsted.errors import HalstedError
 
-_BUILT_IN = ("station", "record", "doctor", "calibrate", "inspect", "features", "score", "import", "export")
+_BUILT_IN = (
+    "station", "password", "record", "doctor", "calibrate", "inspect", "features", "score", "import",
+    "export", "browse",
+)  # fmt: skip
 _LAB_PACKAGES = {"amqtt", "joblib", "matplotlib", "openpyxl", "sklearn", "skl2onnx", "threadpoolctl", "tqdm"}
 
 

@@ -11,6 +11,7 @@ from halsted.devices.aurora.settings import AuroraSettings
 from halsted.devices.camera.settings import CameraSettings
 from halsted.devices.wax9.settings import Wax9Settings
 from halsted.settings import LocalPath, Name, Settings, read_settings
+from halsted.station.web.settings import WebSettings
 
 
 class MqttSettings(Settings):
@@ -49,6 +50,7 @@ class StationConfig(Settings):
     tasks: tuple[LocalPath, ...] = ()
     models: dict[Name, LocalPath] = Field(default_factory=dict)  # by task
     mqtt: MqttSettings | None = None
+    web: WebSettings = Field(default_factory=WebSettings)
     wax9: tuple[Wax9Settings, ...] = ()
     aurora: AuroraSettings | None = None
     camera: tuple[CameraSettings, ...] = ()

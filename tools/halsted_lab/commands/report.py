@@ -1,20 +1,40 @@
-"""Evaluate a study, run every experiment of both papers on it, and write the comparison as HTML."""
+"""Write one recording's result, or a study's, as one HTML file.
+
+Given a recording, it is the page's result view. Given a folder of them, it evaluates the study, and runs
+every experiment of both papers on it.
+"""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from halsted.cli.report import Report
+from halsted.cli.report import Report, bullets, sections
 from halsted_lab.commands.options import add_study, open_dataset, prepare_out, summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_study(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="NAME.html")
+    parser.add_argument("--out", type=Path, metavar="NAME.html", help="default: DIR's name, with .html")
+    parser.add_argument("--no-video", action="store_true", help="leave a recording's video out")
 
 
 def run(args: argparse.Namespace) -> Report:
-    prepare_out(args.out, "study.html")
+    from halsted.recording.manifest import MANIFEST
+
+    args.out = args.out or Path(f"{args.folder.resolve().name}.html")
+    prepare_out(args.out, "report.html")
+    return _recording(args) if (args.folder / MANIFEST).exists() else _study(args)
+
+
+def _recording(args: argparse.Namespace) -> Report:
+    from halsted.station.web.report import write_report
+
+    notes = write_report(args.folder.resolve(), args.out, with_video=not args.no_video)
+    text = sections(("Notes", bullets(notes)), ("Wrote", bullets([str(args.out)])))
+    return Report({"report": str(args.out), "notes": notes}, text)
+
+
+def _study(args: argparse.Namespace) -> Report:
     dataset = open_dataset(args)
     from halsted_lab.assessment import assess
     from halsted_lab.comparison import compare

@@ -1,4 +1,7 @@
-"""Run emulated devices, a broker, the station, and a subscriber that prints each result."""
+"""Run emulated devices, a broker, the station, and a subscriber that prints each result.
+
+After one trial, the station is yours to drive from its page.
+"""
 
 import argparse
 import json
@@ -16,12 +19,12 @@ def add_skill(parser: argparse.ArgumentParser) -> None:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", choices=["suturing", "knot-tying", "septoplasty"], default="suturing")
-    parser.add_argument("--once", action="store_true", help="stop after one trial")
+    parser.add_argument("--once", action="store_true", help="stop after the first trial")
     parser.add_argument(
         "--seconds",
         type=seconds,
         default=10,
-        help="of each trial; default 10, and at least 48 for a septoplasty",
+        help="of the first trial; default 10, and at least 48 for a septoplasty",
     )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="keep the recordings here")
     add_skill(parser)
@@ -30,8 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report | None:
     from halsted_sim.demo import running_demo
 
-    with running_demo(args.task, SKILLS[args.skill], args.seconds, args.data_dir) as next_results:
-        while not args.once:
-            report = received_report(next_results())
+    with running_demo(args.task, SKILLS[args.skill], args.seconds, args.data_dir) as trials:
+        for report in map(received_report, trials):
+            if args.once:
+                return report
             print(json.dumps(report.data) if args.json else f"{report.text}\n", flush=True)
-        return received_report(next_results())
+    return None

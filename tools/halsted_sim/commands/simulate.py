@@ -78,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
     with running_bench(args.dir, scene, mqtt=mqtt, tasks=tasks, models=models) as bench:
         log.info("Ready, with the broker at %s:%d.", mqtt["host"], mqtt["port"])
         log.info("Next, in another terminal: halsted station --config %s", bench.station_file)
+        log.info("Then this link logs in to its page: %s", bench.link)
         stop.wait()
 
 
