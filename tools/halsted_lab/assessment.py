@@ -47,8 +47,8 @@ class Assessment:
         if raters := dataset.study.agreements[self.target.name]:
             data["raters"] = asdict(raters)
         if self.paper:
-            data |= self.paper.figures() | {"optimistic": True, "honest": self.unseen.figures()}
-            data["honest"]["interval"] = data.pop("interval")
+            honest = {**self.unseen.figures(), "interval": data.pop("interval")}
+            data |= {**self.paper.figures(), "optimistic": True, "honest": honest}
         return data | {"predictions": self.predictions(dataset)}
 
     def confusion(self) -> np.ndarray:

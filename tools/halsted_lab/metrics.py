@@ -15,7 +15,7 @@ Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]  # of the truth and the predictions
 
 RESAMPLES = 1000
-_BRIER_NOISE = 0.25  # in the sum over trials: about what fitting one number to them gains by chance
+_BRIER_NOISE = 0.1  # in the sum over trials: about what fitting one number to them gains by chance
 _SHARPNESSES = np.geomspace(1e-3, 1e3, 121)
 
 

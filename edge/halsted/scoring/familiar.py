@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from halsted.features.motion import pose_motion
 from halsted.scoring.recipe import Inputs
 from halsted.tasks import COTTLE
 from halsted.trial import Floats
@@ -38,6 +37,8 @@ def traits(inputs: Inputs) -> dict[str, float]:
         found[role] = _movement(accel_g) | {"size": math.log(size_g)}
         found[role] |= dict(zip("xyz", (accel_g.mean(axis=0) / size_g).tolist(), strict=True))
     for role, pose in inputs.poses.items():
+        from halsted.features.motion import pose_motion  # loads numba, which an operation may not need
+
         reach_mm = np.linalg.norm(pose.position_mm[pose.good].std(axis=0))
         found[role] = _movement(pose_motion(pose).speed_mm_per_s[:, None])
         found[role]["reach"] = math.log(reach_mm + _TINY)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from halsted.features.motion import pose_motion, smooth_track
 from halsted.features.signature import signature
 from halsted.features.video_series import video_series
 from halsted.features.vision.spec import RATE_HZ
@@ -49,7 +48,7 @@ def is_signature(name: str) -> bool:
 
 
 def signatures(inputs: Inputs) -> dict[str, float]:
-    features = {}
+    features: dict[str, float] = {}
     if accel := inputs.accel:
         sizes = np.linalg.norm(accel.samples.reshape(len(accel.samples), -1, 3), axis=2)
         channels = [*accel.channels, *(x_axis[:-1] for x_axis in accel.channels[::3])]
@@ -69,6 +68,8 @@ def signatures(inputs: Inputs) -> dict[str, float]:
 
 def _speeds(pose: PoseStream, grid_s: Floats) -> Floats:
     """(N, 2): of moving and of turning."""
+    from halsted.features.motion import pose_motion, smooth_track  # loads numba
+
     motion = pose_motion(pose)
     # The outer product is the same for q and -q, and changes at the angular speed over the root of two.
     quaternion = np.nan_to_num(pose.quaternion[pose.good])

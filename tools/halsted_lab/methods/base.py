@@ -29,7 +29,7 @@ class Training:
 
     def only(self, keep: NDArray[Any]) -> Self:
         arrays = {name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        return replace(self, **arrays)
 
     def apart_from(self, test: Indices) -> NDArray[np.bool_]:
         """Which rows may train for those at the positions `test`: none of the same recording."""

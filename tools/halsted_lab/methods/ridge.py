@@ -127,7 +127,8 @@ class Ridge(Learner):
             scaling = Scaling(logged[columns], centre[columns], spread[columns], weight)
             scaled = scaling(values[:, columns])
             penalty = design.penalty * len(rows) / len(tests)  # more trials of the same people prove little
-            inverse = np.linalg.inv(_kernel(scaled, scaled, design.curved) + penalty * np.eye(len(rows)))
+            penalised = _kernel(scaled, scaled, design.curved) + penalty * np.eye(len(rows))
+            inverse = np.asarray(np.linalg.inv(penalised), np.float64)
             from_others = np.eye(len(rows))
             for test, out in folds:
                 from_others[test] -= np.linalg.solve(inverse[out][:, out], inverse[out])[test[out]]

@@ -71,7 +71,9 @@ def sweep(lines: Sequence[Line]) -> Figure:
         own = [line for line in lines if line.experiment.name == name]
         outcomes = [line.unseen for line in own], [next(iter(line.paper.values())) for line in own]
         for axes, along in zip(panels, outcomes, strict=True):
-            axes.plot([line.experiment.x for line in own], [one.merit for one in along], ".-", label=name)
+            axes.plot(
+                [line.experiment.x or 0 for line in own], [one.merit for one in along], ".-", label=name
+            )
     for axes, title in zip(panels, ("Unseen people", "The paper's protocol (optimistic)"), strict=True):
         axes.set(title=title, xlabel=lines[0].experiment.group, ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
