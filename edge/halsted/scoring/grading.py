@@ -9,6 +9,7 @@ from halsted.scoring.feedback import feedback, rounded
 from halsted.scoring.moments import moments
 from halsted.scoring.parts import Part
 from halsted.scoring.recipe import Unfit, read_inputs
+from halsted.scoring.stroke_measurements import AMOUNTS
 from halsted.scoring.verdict import Grade, Verdict, Withheld
 from halsted.trial import Floats
 
@@ -51,7 +52,7 @@ def _grade(part: Part, bundle: Bundle, verdict: Verdict) -> None:
             verdict.withheld.append(Withheld(code="unproven", reason=reason, target=name))
 
     for key in inputs.measurements:
-        if key in model.references:
+        if key in model.references and not (part.surgeon and key in AMOUNTS):
             role, dot, rest = key.rpartition(".")
             verdict.references[inputs.names.get(role, role) + dot + rest] = model.references[key]
     verdict.feedback = feedback(part.measurements, verdict.references)

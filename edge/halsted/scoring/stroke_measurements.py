@@ -22,6 +22,9 @@ _SHOWN = {
     "area_mm2_per_stroke": ("area_mm2_per_stroke", "Area gained by a stroke", "mm2", 1),
 }
 
+# These follow how much of the case a surgeon did, so they are not compared with the experts'.
+AMOUNTS = {"time_s", "strokes", "area_mm2", "area_mm2_per_stroke"}
+
 
 def stroke_measurements(features: dict[str, float]) -> dict[str, Measurement]:
     return {
