@@ -13,8 +13,8 @@ from halsted.devices.feed import Health
 from halsted.errors import HalstedError, InputError
 from halsted.station.broker import new_client
 from halsted.station.config import MqttSettings, StationConfig
+from halsted.station.opening import wall_clock
 from halsted.station.rig import Rig
-from halsted.station.session import wall_clock
 from halsted.station.store import Store
 from halsted.tasks import known_tasks
 

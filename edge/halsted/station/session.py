@@ -1,6 +1,5 @@
 """One recording, from its first sample to its closed files."""
 
-import ctypes
 import math
 import secrets
 import threading
@@ -8,9 +7,8 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from halsted.durable import make_folder
 from halsted.errors import InputError
@@ -23,15 +21,8 @@ from halsted.station.camera.driver import Camera
 from halsted.station.guide import Guide
 from halsted.trial import Mark
 
-_TIME_ERROR = 5  # what adjtimex(2) returns while nothing keeps the wall clock right
 _BENCH_WINDOW_S = 180.0  # running values cover all of a usual trial, and a bounded part of a long one
 _OPERATION_WINDOW_S = 20.0
-
-
-def wall_clock() -> tuple[str, bool]:
-    """The date and time, and whether to believe them: a Pi has no battery for its clock."""
-    state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(256))
-    return datetime.now(UTC).isoformat(timespec="seconds"), 0 <= state < _TIME_ERROR
 
 
 class Session:
@@ -181,3 +172,18 @@ class Session:
     def _store(self, marks: list[Mark]) -> None:
         write_marks(self.folder, marks)
         self._marks = marks
+
+
+def status_of(session: Session | None) -> dict[str, Any]:
+    """The part of the station's status that is about the running recording."""
+    labels = ("uid", "task", "participant", "hand")
+    return {
+        "state": "recording" if session else "idle",
+        "recording": session and session.folder.name,
+        **{label: session and getattr(session.manifest, label) for label in labels},
+        "limit_s": session.limit_s if session and session.limit_s < math.inf else None,
+        "video": session.video if session else "off",
+        "resumed": bool(session and session.manifest.resumed_offsets_ns),
+        "marks": session.open_marks if session else {},
+        "calibrating": session.guide.steps.copy() if session and session.guide else [],
+    }

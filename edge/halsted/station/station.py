@@ -15,7 +15,6 @@ All may be called from any thread, may block, and raise HalstedError with a mess
 
 import gc
 import logging
-import math
 import sys
 import threading
 import time
@@ -26,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from halsted.errors import HalstedError, InputError
-from halsted.library import Library, Person, Roster
+from halsted.library import Library, Roster
 from halsted.names import checked_mark, checked_participant
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import Manifest, read_manifest
@@ -36,6 +35,7 @@ from halsted.station import open_case
 from halsted.station.config import StationConfig
 from halsted.station.guide import BEEPS, STEPS
 from halsted.station.models import Choices, Models
+from halsted.station.opening import new_manifest
 from halsted.station.outbox import Outbox
 from halsted.station.places import Places
 from halsted.station.records import Records
@@ -43,7 +43,7 @@ from halsted.station.regrader import Regrader
 from halsted.station.rig import Rig
 from halsted.station.scorer import Scorer
 from halsted.station.sensors import Sensors
-from halsted.station.session import Session, wall_clock
+from halsted.station.session import Session, status_of
 from halsted.station.store import Store, on_disk
 from halsted.station.worker import Worker
 from halsted.tasks import Task, known_tasks, task_named
@@ -136,10 +136,11 @@ class Station:
                 raise HalstedError("The station is shutting down.")
             if self._session:
                 raise InputError(f"{self._session.folder.name} is being recorded. Stop it first.")
-            manifest = self._manifest(task, participant, hand, consent)
-            self._rig.ready_up(manifest.sensors)
-            manifest.started_at, manifest.clock_trusted = wall_clock()
-            manifest.start_host_ns = time.monotonic_ns()
+            sensors = self._places.cast(task, consent)
+            self._rig.ready_up(sensors)
+            manifest = new_manifest(self.config, task, participant, sensors, self.store, self.roster)
+            manifest.hand = hand or manifest.hand
+            manifest.video_consent = consent and task.is_operation
             folder = self.store.new_recording(manifest.uid)
             self._begin(folder, manifest, seconds or task.time_limit_s, is_operation=task.is_operation)
             return folder
@@ -216,17 +217,7 @@ class Station:
             "schema": "halsted.status/1",
             "station": self.config.name,
             "simulated": self.config.simulated,
-            "state": "recording" if session else "idle",
-            "recording": session and session.folder.name,
-            "uid": session and session.manifest.uid,
-            "task": session and session.manifest.task,
-            "participant": session and session.manifest.participant,
-            "hand": session and session.manifest.hand,
-            "limit_s": session.limit_s if session and session.limit_s < math.inf else None,
-            "video": session.video if session else "off",
-            "resumed": bool(session and session.manifest.resumed_offsets_ns),
-            "marks": session.open_marks if session else {},
-            "calibrating": session.guide.steps.copy() if session and session.guide else [],
+            **status_of(session),
             "devices": {name: asdict(health) for name, health in self._rig.health().items()},
             "ready": self.scorer.ready.is_set() and self._rig.ready,
             "unscored": self.scorer.backlog,
@@ -239,30 +230,6 @@ class Station:
         if session := self._session:
             return session
         raise InputError("Nothing is being recorded.")
-
-    def _manifest(self, task: Task, participant: str, hand: Hand | None, consent: bool) -> Manifest:
-        """A damaged roster or file of lags is noted, and does not stand in the way of a recording."""
-        person, lag_ms, notes = Person(id=participant), {}, []
-        try:
-            person = self.roster.get(participant) or person
-        except InputError as error:
-            notes.append(str(error))
-        try:
-            lag_ms = self.store.lag_ms()
-        except InputError as error:
-            notes.append(str(error))
-        return Manifest(
-            task=task.name,
-            participant=person.id,
-            hand=hand or person.hand,
-            station=self.config.name,
-            simulated=self.config.simulated,
-            sensors=self._places.cast(task, consent),
-            video_consent=consent and task.is_operation,
-            start_host_ns=0,
-            lag_ms=lag_ms,
-            notes=notes,
-        )
 
     def _begin(self, folder: Path, manifest: Manifest, limit_s: float | None, *, is_operation: bool) -> None:
         self.records.open_folder = folder
