@@ -166,6 +166,17 @@ def test_logging_out_or_a_new_password_ends_a_session(config, tmp_path):
     assert second.cookie.partition("=")[2] not in stored
 
 
+def test_a_full_disk_shuts_nobody_out(tmp_path):
+    accounts = Accounts(tmp_path)
+    password = accounts.set_password("admin", "admin")
+    (draft := accounts.folder / ".accounts.json.tmp").symlink_to("/dev/full")
+    token = accounts.log_in("admin", password)
+    assert accounts.user_of(token).role == "admin"
+    draft.unlink()
+    accounts.set_password("admin")
+    assert accounts.user_of(token) is None
+
+
 def test_the_first_password_is_in_no_log_and_the_server_comes_and_goes_as_needed(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     config, file = config_in(tmp_path), tmp_path / "web" / "first-password"

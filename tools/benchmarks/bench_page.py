@@ -116,9 +116,13 @@ def watch(targets: Targets, subscriber: Subscriber, station: psutil.Process, pag
     targets.at_most(
         f"Samples and frames lost with {len(pages)} pages open", sum(s["lost"] for s in streams.values()), 0
     )
+    for name, stream in streams.items():
+        targets.show(f"  {name}, of {stream['samples']}", stream["lost"])
     for process, before, after in zip(processes, before_s, used_s, strict=True):
         name = next(word for word in process.cmdline() if word.startswith("halsted"))
-        targets.show(f"  {name}, % of a core", 100 * (after - before) / WATCHED_S)
+        targets.show(
+            f"{name}, % of a core", 100 * (after - before) / WATCHED_S, f"{pss_mb([process]):.0f} MB"
+        )
     targets.at_most("Memory of all the station's processes meanwhile (PSS), MB", memory_mb, 500)
 
 

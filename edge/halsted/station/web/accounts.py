@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,6 +50,7 @@ class Accounts:
         self.folder = data_dir / "web"
         self.first_password = self.folder / "first-password"
         self._path = self.folder / "accounts.json"
+        self._unsaved: dict[str, dict[str, float]] = defaultdict(dict)  # sessions, by the account's salt
         make_folder(self.folder)
 
     def users(self) -> list[User]:
@@ -79,20 +81,28 @@ class Accounts:
         name = name.strip().lower()
         known = self._read().accounts.get(name)
         digest = _stretch(password, known.salt if known else "")
-        with self._changing() as accounts:
-            if name not in accounts or not secrets.compare_digest(digest, accounts[name].digest):
-                return None
-            self._forget_first_password(name)
-            return _new_token(accounts[name].sessions)
+        if not (known and secrets.compare_digest(digest, known.digest)):
+            return None
+        try:
+            with self._changing() as accounts:
+                if name not in accounts or accounts[name].salt != known.salt:  # changed meanwhile
+                    return None
+                self._forget_first_password(name)
+                return _new_token(accounts[name].sessions)
+        except OSError:  # a full disk must not shut out the admin who has come to clear it
+            return _new_token(self._unsaved[known.salt])
 
     def log_out(self, token: str) -> None:
         with self._changing() as accounts:
             for account in accounts.values():
-                account.sessions.pop(_hash(token), None)
+                for sessions in (account.sessions, self._unsaved[account.salt]):
+                    sessions.pop(_hash(token), None)
 
     def user_of(self, token: str) -> User | None:
-        accounts = self._read().accounts.items()
-        return next((User(name, one.role) for name, one in accounts if _holds(one.sessions, token)), None)
+        for name, account in self._read().accounts.items():
+            if _holds(account.sessions | self._unsaved[account.salt], token):
+                return User(name, account.role)
+        return None
 
     def link(self, url: str, name: str, role: Role = "admin") -> str:
         """An address that logs in to a new account. For whoever started a page on their own machine."""

@@ -1,5 +1,6 @@
 """The server's own process on a station. Nothing that a visitor does here can cost the recording a sample."""
 
+import ctypes
 import itertools
 import logging
 import os
@@ -20,6 +21,7 @@ from halsted.station.web.server import Server
 from halsted.station.web.station_routes import Ask, add_station
 
 ENDS_AFTER_S = 900.0  # without a visitor. Longer than failed logins are remembered
+_TIDY_EVERY_S = 3.0
 
 
 class _Caller:
@@ -56,6 +58,14 @@ def station_gate(config: StationConfig, ask: Ask) -> Gate:
     return gate
 
 
+def _tidy_until_unused(server: Server) -> None:
+    libc = ctypes.CDLL(None)
+    while time.monotonic() - server.visited_s < ENDS_AFTER_S or server.server_state.tasks:
+        time.sleep(_TIDY_EVERY_S)
+        libc.malloc_trim(0)  # or else the 100 MB that a long case's timeline took stay taken
+    server.should_exit = True
+
+
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     channel = parent_channel()
@@ -66,9 +76,7 @@ def main() -> None:
     except HalstedError as error:
         channel.send(error)
         return
-    server.is_done = lambda: (
-        time.monotonic() - server.visited_s > ENDS_AFTER_S and not server.server_state.tasks
-    )
+    threading.Thread(target=_tidy_until_unused, args=[server], daemon=True).start()
     server.serve_on(port)
     channel.send(None)
 

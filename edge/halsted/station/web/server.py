@@ -3,7 +3,6 @@
 import socket
 import ssl
 import time
-from collections.abc import Callable
 from typing import Any
 
 import uvicorn
@@ -38,7 +37,6 @@ class Server(uvicorn.Server):
     def __init__(self, gate: Gate) -> None:
         app = gate.around(Starlette(routes=gate.routes))
         self.visited_s = time.monotonic()
-        self.is_done: Callable[[], bool] = lambda: False
 
         async def noting_visits(scope: Scope, receive: Receive, send: Send) -> None:
             self.visited_s = time.monotonic()
@@ -65,9 +63,6 @@ class Server(uvicorn.Server):
     def serve_on(self, port: socket.socket) -> None:
         port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or else each answer waits 40 ms
         self.run([port])
-
-    async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self.is_done()
 
 
 def _tls(gate: Gate) -> ssl.SSLContext:

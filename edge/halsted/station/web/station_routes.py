@@ -4,7 +4,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -61,8 +61,10 @@ def _add_recording(gate: Gate, recordings: Path, ask: Ask) -> None:
     def glance(moment: int) -> bytes:
         """However many pages are open, the station is asked no more often."""
         seen = ask("glance")
-        name = seen["status"]["recording"]
-        kinds = {mark.kind for mark in read_marks(recordings / name).marks} if name else set()
+        kinds = set()
+        if name := seen["status"]["recording"]:
+            with suppress(InputError):  # damaged marks must not take the Stop button away
+                kinds = {mark.kind for mark in read_marks(recordings / name).marks}
         return bytes(as_json(seen | {"is_calibrated": {"pivot", "registration"} <= kinds}).body)
 
     @gate.get("/api/glance", OPERATORS)

@@ -50,7 +50,7 @@ async function participantView({ task, participant }) {
 
 function cohortTable(task, standings) {
   const link = ({ participant }) => address("#/progress", { task, participant });
-  const time = ({ time_s }) => (time_s == null ? "–" : clock(time_s));
+  const time = ({ time_s }) => (time_s == null ? "–" : clock(Math.round(time_s)));
   const columns = [
     ["Participant", (one) => [h("a", { href: link(one) }, one.participant), h("small", count(one.trials, "trial"))]],
     ["First grades", ({ first }) => gradePills(first.grades), "wide-only"],

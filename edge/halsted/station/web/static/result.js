@@ -34,14 +34,13 @@ export async function result(context) {
   const { site, query, signal, go } = context;
   const path = `recordings/${encodeURIComponent(query.uid)}`;
   const view = h(".stack");
-  const waiting = new AbortController();
-  let shown;
+  let shown, isSettled = false;
 
   async function load() {
     const recording = await get(path);
     const { entry, parts } = recording;
     const isScored = parts.length > 0 && parts[0].result.revision > Number(query.after ?? 0);
-    if (isScored || entry.discarded) waiting.abort();
+    isSettled = isScored || entry.discarded;
     if (!isScored) {
       const why = entry.discarded ? "It is discarded, so it is in no list and no model learns from it." : site.station ? "Waiting for its result…" : "It has not been scored. Run halsted score on it.";
       if (why !== shown) fill(view, title(entry, entry.participant, site.station && actions(recording, entry.participant, context)), card(null, empty((shown = why))), adminTools(entry, site));
@@ -66,6 +65,6 @@ export async function result(context) {
 
   // A trial that has just stopped may not be listed for a moment.
   await load().catch((error) => fill(view, note(error.message, "warn")));
-  poll(AbortSignal.any([signal, waiting.signal]), 400, load, { wait: true });
+  poll(signal, 400, async () => isSettled || load(), { wait: true });
   return view;
 }

@@ -21,7 +21,7 @@ export const entriesTable = (entries) =>
       ["Participant", (entry) => [h("a", { href: resultAddress(entry) }, entry.participant ?? entry.recording), h("small", words(entry.task))]],
       ["When", (entry) => [day(entry.started_at), h("small", hour(entry.started_at))], "tight"],
       ["Station", (entry) => entry.station, "wide-only"],
-      ["Length", (entry) => (entry.duration_s ? clock(entry.duration_s) : "–"), "wide-only"],
+      ["Length", (entry) => (entry.duration_s ? clock(Math.round(entry.duration_s)) : "–"), "wide-only"],
       ["Grades", (entry) => (entry.discarded ? pill("Discarded") : entry.revision ? gradePills(entry.grades) : pill("Not scored yet"))],
       ["Ratings", (entry) => entry.raters || "–", "wide-only"],
     ],

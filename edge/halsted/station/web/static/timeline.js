@@ -98,6 +98,6 @@ export function timeline({ duration_s: endS, traces }, spanLanes, video, onMove)
     tool("+", "Zoom in", () => zoom(1 / 3)),
     tool("›", "Later", () => pan(1)),
   ];
-  const element = h(".stack", chart.draw(), h(".row.apart.no-print", h("span", readout, ` of ${clock(endS)}`), h(".row", tools)));
+  const element = h(".stack", chart.draw(), h(".row.apart.no-print", h("span", readout, ` of ${clock(Math.round(endS))}`), h(".row", tools)));
   return Object.assign(element, { seek, now: () => nowS });
 }
