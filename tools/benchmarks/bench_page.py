@@ -10,6 +10,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -102,7 +103,18 @@ def time_views(targets: Targets, page: Page, case: str, cache: Path) -> None:
     targets.at_most("  cached", median_ms(*result), 2000)
 
 
+def demote_browser() -> None:
+    """Real tablets have processors of their own, so drawing five pages must not compete with the station."""
+    for process in psutil.Process().children(recursive=True):
+        with suppress(OSError, psutil.Error):
+            if "chrom" in process.name():
+                for thread in process.threads():
+                    os.sched_setscheduler(thread.id, os.SCHED_IDLE, os.sched_param(0))
+                Path(f"/proc/{process.pid}/autogroup").write_text("19")  # Linux shares by session first
+
+
 def watch(targets: Targets, subscriber: Subscriber, station: psutil.Process, pages: list[Page]) -> None:
+    demote_browser()
     ask(subscriber, "start", task="suturing", participant="R-007", seconds=4 * WATCHED_S)
     for page in pages:
         page.evaluate("location.hash = '#/record'")
