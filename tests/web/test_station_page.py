@@ -81,6 +81,9 @@ def test_record_rate_train_upload_and_get_a_grade(visit, tmp_path):
             admin.tap("Flash")
             admin.sees("wax9-a is flashing white")
             admin.fits("setup")
+            for source in ("wax9-b", "wax9-a"):
+                admin.tap("Swap", "Swap")
+                admin.sees(f"Dominant wrist ({source})")
             start(admin, HOSTILE_ID)
             admin.page.reload()
             second = visit(bench.link)
@@ -138,6 +141,8 @@ def test_record_rate_train_upload_and_get_a_grade(visit, tmp_path):
             admin.sees("Last time")
             admin.video_is_at(0)
             admin.fits("result")
+            admin.tap("Discard", "Restore")
+            admin.sees("revision 3")
 
             # Grade the first trial too, and erase its maker.
             admin.follow("Manage")
