@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from halsted.features.septoplasty.graph import SearchGraph, distributions, stroke_features
@@ -19,6 +20,7 @@ from halsted.trial import Floats, Mark, PoseStream, Trial
 FEWEST_STROKES = 5
 
 _LEAST_TRACKED = 0.5
+_OUTAGE_S = 5.0
 _VALUES = {"pivot": TIPS, "tip": TIPS, "side": tuple(SIDES)}
 _KINDS = {*_VALUES, "registration", "surgeon", "in_use"}
 _BRING_NEARER = "Bring the field generator nearer, keep metal away, and check the sensor's lead."
@@ -74,19 +76,23 @@ def analyse(trial: Trial, tips: Mapping[str, ArrayLike] | None = None, paper: bo
 
     works: dict[str | None, _Work] = defaultdict(_Work)
     used: list[Mark] = []
+    gaps_s = cottle.gaps_s()
+    outages_s = gaps_s[np.ptp(gaps_s, axis=1) > _OUTAGE_S]
     for setup in setups:
         for bout in find_bouts(tool, setup, marks):
             work, span_s = works[bout.surgeon or trial.participant], (bout.start_s, bout.end_s)
             segments, strokes = follow(tool, setup, bout, paper, len(work.segments))
             work.segments += segments
             work.strokes.append(strokes)
-            work.in_use_s += bout.end_s - bout.start_s
+            # While the station was down there are no frames at all, which says nothing about range.
+            unrecorded_s = np.ptp(outages_s.clip(*span_s), axis=1).sum()
+            work.in_use_s += max(1 / cottle.rate_hz, bout.end_s - bout.start_s - unrecorded_s)
             work.tracked_s += len(tool.during(*span_s)) / cottle.rate_hz
             used += [Mark("in_use", *span_s), Mark("tip", *span_s, bout.tip)]
             used += [Mark("side", *span_s, first.side) for first in segments[:1]]
 
     shares = [work.tracked_s / work.in_use_s for work in works.values()]
-    share = max(shares, default=len(tool) / cottle.rate_hz / cottle.duration_s)
+    share = max(shares, default=len(tool) / len(cottle))
     if share < _LEAST_TRACKED:
         raise OutOfRange(_out_of_range(share))
     surgeons = [*works, *(mark.value for mark in marks if mark.kind == "surgeon" and mark.value)]
