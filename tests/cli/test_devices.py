@@ -55,7 +55,7 @@ def test_doctor_passes_a_good_station_and_tells_faults_apart(tmp_path, scene, mo
         report = halsted_json("doctor", "--config", bench.station_file, status=1)
     bad = findings(report)
     assert any(f["what"] == "wax9-a" and "Charge" in f["text"].title() for f in report["findings"])
-    assert "WAX9" in bad["wax9-b"]["text"]
+    assert "`port`" in bad["wax9-b"]["text"]
     assert "does not exist" in bad["aurora"]["text"]
     assert "Check `host`" in bad["broker"]["text"]
     assert "no real recording" in bad["model for suturing"]["text"]

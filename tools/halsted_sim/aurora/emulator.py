@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halsted.devices.aurora.protocol import RATE_HZ, RESET
+from halsted.devices.priority import hurry
 from halsted.trial import PoseStream
 from halsted_sim.aurora.firmware import Firmware
 from halsted_sim.aurora.ports import Ports
@@ -124,6 +125,7 @@ class AuroraEmulator:
         self._damage.extend(offsets)
 
     def _serve(self, terminal: Terminal) -> None:
+        hurry()  # a real unit does not share a processor with its host
         try:
             while not self._cable_out.is_set():
                 with self._lock:

@@ -85,6 +85,11 @@ def _open(path: Path, name: str) -> Iterator[serial.Serial]:
 
 def _identify(port: serial.Serial, path: Path, settings: Wax9Settings, feed: Feed) -> protocol.SettingsBlock:
     """Changes nothing, as what answers may not be ours. It may still be streaming after a crash."""
+    if path.resolve().name.startswith(("ttyUSB", "ttyACM", "ttyAMA", "ttyS")):
+        raise DeviceError(
+            f"{path} is the wrong port: it is wired, and a WAX9 sends data only by Bluetooth. "
+            "Set `address`, or set `port` to its /dev/rfcomm port."
+        )
     wait_s = _CALL_S if path.resolve().name.startswith("rfcomm") else _REPLY_S
     reply = _ask(port, protocol.STOP + protocol.ASK_SETTINGS, wait_s, feed)
     if not reply:
