@@ -1,5 +1,5 @@
 BIN := .venv/bin
-TEST_PACKAGES := chromium mosquitto dbus-daemon git openssl gcc libc6-dev
+TEST_PACKAGES := chromium mosquitto libfaketime dbus-daemon git openssl gcc libc6-dev
 
 .PHONY: setup demo test lint bench models lock
 setup: .venv/lab

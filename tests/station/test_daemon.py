@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -180,3 +181,23 @@ def test_remote_control_is_off_until_enabled(lab):
         lab.subscriber.next("availability", lambda word: word == "online")
         assert "Remote control is off" in lab.ask("start", task="suturing", participant="p")["error"]
     assert not list(lab.folder("").iterdir())
+
+
+def test_a_step_of_the_wall_clock_moves_no_sample(lab, tmp_path, monkeypatch):
+    (step := tmp_path / "step").write_text("+0")
+    with monkeypatch.context() as environment:
+        environment.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))))
+        environment.setenv("FAKETIME_TIMESTAMP_FILE", str(step))
+        environment.setenv("FAKETIME_CACHE_DURATION", "1")
+        environment.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+        environment.setenv("NO_FAKE_STAT", "1")
+        with running_station_process(lab.bench.station_file):
+            lab.status(is_ready)
+            lab.recorded(first := lab.start(seconds=5), 1)
+            step.write_text("-400d")
+            before, after = lab.result(first), lab.result(lab.start(seconds=1))
+    assert after["started_at"] < before["started_at"]
+    assert after["recording"] > before["recording"]
+    time_s = halsted.load(lab.folder(first)).streams["dominant_wrist"].time_s
+    np.testing.assert_allclose(np.diff(time_s), 0.02, atol=1e-4)
+    assert len(time_s) == pytest.approx(250, abs=15)
