@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from halsted.errors import InputError
+from halsted.recording import ratings
 from halsted.trial import Floats
 
 KINDS = ("classes", "osats", "number")
-LEVELS = ("beginner", "intermediate", "expert")  # 1-2, 3 and 4-5: the cut of Zia et al. 2018
+LEVELS = tuple(dict.fromkeys(ratings.LEVELS.values()))
 _OSATS = {"rt", "tm", "ih", "sh", "fo", "op"}
 _MOST_NUMBERED_CLASSES = 3
 _RANKS = {
@@ -92,4 +93,4 @@ def _level(name: str, cell: str, place: str) -> str:
             f"{place}: {name} is {cell!r}. Give a score from 1 to 5, or beginner, intermediate or expert; "
             f"or use --target {name}:number or {name}:classes."
         )
-    return LEVELS[(score >= 2.5) + (score >= 3.5)]  # the mean of several raters may fall between scores
+    return ratings.LEVELS[int(score + 0.5)]  # the mean of several raters may fall between scores

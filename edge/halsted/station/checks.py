@@ -13,6 +13,7 @@ from halsted.devices.feed import Health
 from halsted.errors import HalstedError, InputError
 from halsted.station.broker import new_client
 from halsted.station.config import MqttSettings, StationConfig
+from halsted.station.models import Choices
 from halsted.station.opening import wall_clock
 from halsted.station.rig import Rig
 from halsted.station.store import Store
@@ -130,9 +131,10 @@ def _models(config: StationConfig) -> Iterator[Finding]:
     from halsted.scoring.bundle import read_bundle  # loads ONNX Runtime
 
     tasks = known_tasks(config.tasks)
-    if not config.models:
+    models = Choices(config.data_dir / "models", config.models).active()
+    if not models:
         yield Finding("models", "note", "None is set, so results have measurements and no grade.")
-    for task, path in config.models.items():
+    for task, path in models.items():
         what = f"model for {task}"
         try:
             model = read_bundle(path).manifest

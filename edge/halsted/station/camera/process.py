@@ -1,4 +1,4 @@
-"""A camera's own process. Its standard input is a socket to the station."""
+"""A camera's own process."""
 
 import ctypes
 import os
@@ -20,6 +20,7 @@ from halsted.raw import Link
 from halsted.station.camera.live_vision import Job, LiveVision
 from halsted.station.camera.messages import Begin, Captured, Command, Failed, Opened, Report, Watch
 from halsted.station.camera.preview import Preview
+from halsted.station.child import parent_channel
 
 _PR_SET_PDEATHSIG = 1
 
@@ -103,8 +104,9 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     # Capture takes the interpreter lock many times a frame, and must not wait 5 ms each time numba compiles.
     sys.setswitchinterval(0.0005)
-    settings = CameraSettings.model_validate_json(sys.argv[1])
-    capture = Capture(Connection(sys.stdin.fileno()))
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:WARN")
+    settings = CameraSettings.model_validate_json(sys.argv[2])
+    capture = Capture(parent_channel())
     threading.Thread(target=capture.obey, daemon=True).start()
     try:
         capture.run(settings.name, _open(settings))
