@@ -1,6 +1,5 @@
 """Small videos whose frames can be told apart."""
 
-
 import av
 import numpy as np
 

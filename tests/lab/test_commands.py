@@ -25,7 +25,9 @@ SKILLS = np.linspace(0.05, 0.95, 9)
 
 def tracked(skill, person, attempt=0):
     """Only a tracker, and the less skilled take longer."""
-    performance = Performance("suturing", skill, round(24 - 12 * skill) + attempt, person=person, attempt=attempt)
+    performance = Performance(
+        "suturing", skill, round(24 - 12 * skill) + attempt, person=person, attempt=attempt
+    )
     return Trial(streams={"left": performance.pose(30), "right": performance.pose(40)})
 
 
@@ -39,7 +41,9 @@ def write_study(folder, make):
     for person, skill in enumerate(SKILLS):
         for attempt in range(2):
             save(make(skill, person, attempt), folder / f"t{person}-{attempt}")
-            rows.append([f"t{person}-{attempt}", f"who{person}", "NIE"[person // 3], round(6 + 24 * skill) + attempt])
+            rows.append(
+                [f"t{person}-{attempt}", f"who{person}", "NIE"[person // 3], round(6 + 24 * skill) + attempt]
+            )
     with (folder / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     return folder, "--labels", folder / "labels.csv"
@@ -88,7 +92,9 @@ def test_a_lone_sensor_is_graded_under_any_name(wrists, tmp_path):
 
 
 def test_the_papers_protocol_flatters_labels_that_mean_nothing(wrists, tmp_path):
-    rows = (f"t{person}-{attempt},who{person},{'ab'[person % 2]}" for person in range(9) for attempt in range(2))
+    rows = (
+        f"t{person}-{attempt},who{person},{'ab'[person % 2]}" for person in range(9) for attempt in range(2)
+    )
     (tmp_path / "coin.csv").write_text("\n".join(["recording,participant,coin", *rows]))
     options = "--target", "coin", "--method", "entropy", "--protocol", "paper"
     found = reported("evaluate", wrists[0], "--labels", tmp_path / "coin.csv", *options)
@@ -112,7 +118,9 @@ def test_without_a_file_the_stations_ratings_are_used_and_the_raters_compared(wr
     for folder in (tmp_path / "study").glob("t*"):
         person = int(folder.name[1])
         for rater, generosity in ("a", 0), ("b", person % 2):
-            save_rating(folder, Rating(rater, f"who{person}", {"OP": 1 + (person + generosity) // 2}, "2026-01-01"))
+            save_rating(
+                folder, Rating(rater, f"who{person}", {"OP": 1 + (person + generosity) // 2}, "2026-01-01")
+            )
     found = reported("evaluate", tmp_path / "study", "--target", "OP")
     assert found["classes"] == ["beginner", "intermediate", "expert"]
     assert (found["raters"]["raters"], found["raters"]["exact"]) == (["a", "b"], pytest.approx(5 / 9))
@@ -122,7 +130,9 @@ def test_a_recording_is_read_once_until_it_changes(poses, tmp_path, monkeypatch)
     shutil.copytree(poses[0], tmp_path / "study")
     arguments = "evaluate", tmp_path / "study", *poses[1:], "--target", "grs"
     first, read, real = reported(*arguments), set(), dataset.read_inputs
-    monkeypatch.setattr(dataset, "read_inputs", lambda part, recipe: read.add(part.trial.name) or real(part, recipe))
+    monkeypatch.setattr(
+        dataset, "read_inputs", lambda part, recipe: read.add(part.trial.name) or real(part, recipe)
+    )
     (tmp_path / "study" / "t3-0" / "sensors.mcap").touch()
     assert reported(*arguments) == first
     assert read == {"t3-0"}
@@ -130,7 +140,9 @@ def test_a_recording_is_read_once_until_it_changes(poses, tmp_path, monkeypatch)
 
 def test_each_surgeon_of_an_operation_is_learnt_from_and_graded(tmp_path):
     labels = cohort.write_cohort(tmp_path, people=10, cases=14, longest_s=90)
-    found = reported("train", tmp_path, "--labels", labels, "--target", cohort.TARGET, "--out", tmp_path / "m.halsted")
+    found = reported(
+        "train", tmp_path, "--labels", labels, "--target", cohort.TARGET, "--out", tmp_path / "m.halsted"
+    )
     assert found["trials"] > len({row["recording"] for row in found["predictions"]})
     bundle = read_bundle(tmp_path / "m.halsted")
     *_, operation = cohort.operations(people=2, cases=2, longest_s=90, seed=5)

@@ -4,7 +4,8 @@ import pytest
 
 from halsted.errors import InputError
 from halsted.shipped import FIRMWARE_CONFIG
-from halsted.station.config import MqttSettings, read_config
+from halsted.station.config import read_config
+from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.roles import cast
 from halsted.tasks import find_task, known_tasks
 

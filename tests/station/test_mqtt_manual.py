@@ -9,7 +9,8 @@ from halsted.scoring.live import Guidance, Live
 from halsted.scoring.result import Result, StreamSummary, retractions, save_results
 from halsted.scoring.verdict import Card, Grade, ModelSummary, Reference, Withheld
 from halsted.station import verbs
-from halsted.station.config import MqttSettings, StationConfig
+from halsted.station.config import StationConfig
+from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.station import Station
 from halsted_sim.subscriber import Subscriber
 from shelf import result_of, shelve

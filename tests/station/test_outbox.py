@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from halsted.station.broker import Broker
-from halsted.station.config import MqttSettings
-from halsted.station.courier import Courier
+from halsted.station.mqtt.broker import Broker
+from halsted.station.mqtt.courier import Courier
+from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.outbox import Outbox
 from halsted_sim.subscriber import Subscriber
 from mosquitto import Mosquitto

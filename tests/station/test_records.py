@@ -14,8 +14,9 @@ from halsted.recording.manifest import read_manifest
 from halsted.recording.ratings import read_ratings
 from halsted.recording.save import save
 from halsted.shipped import MODELS
-from halsted.station.config import MqttSettings, StationConfig
+from halsted.station.config import StationConfig
 from halsted.station.models import MAX_UPLOAD_BYTES, Choices
+from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.station import Station
 from halsted.trial import Trial
 from halsted_sim.septoplasty import Operation, simulate

@@ -11,9 +11,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from halsted.devices.feed import Health
 from halsted.errors import HalstedError, InputError
-from halsted.station.broker import new_client
-from halsted.station.config import MqttSettings, StationConfig
+from halsted.station.config import StationConfig
 from halsted.station.models import Choices
+from halsted.station.mqtt.broker import new_client
+from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.opening import wall_clock
 from halsted.station.rig import Rig
 from halsted.station.store import Store

@@ -107,6 +107,14 @@ class Records:
             erased.from_roster = self._roster.remove(participant)
         return erased
 
+    @contextmanager
+    def undisturbed(self, folder: Path) -> Iterator[None]:
+        """For a brief change to a closed recording that leaves its results as they are."""
+        with self._lock:
+            self._check_closed([folder])
+            yield
+            self._library.note(folder)
+
     def grade(self, folder: Path, worker: Worker) -> list[Result] | None:
         """Scores it, and publishes the results. None if it changed meanwhile, and is left to the scorer."""
         with self._lock:

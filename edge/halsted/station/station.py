@@ -62,7 +62,7 @@ class Station:
         self.store = Store(config.data_dir)
         self.store.claim()
         self.outbox = Outbox(self.store.outbox)
-        self.on_tick: Callable[[], object] = lambda: None
+        self.on_tick: list[Callable[[], object]] = []
         self.on_live: list[Callable[[Live], object]] = []
         self.on_scored: Callable[[Path, list[Result]], object] = lambda recording, results: None
         self._session: Session | None = None
@@ -110,7 +110,7 @@ class Station:
             self._rig.close()
             self._regrader.close()
             self.scorer.close()
-            self.on_tick()
+            self._tick()
             self.store.release()
 
     def wake(self) -> None:
@@ -285,6 +285,10 @@ class Station:
             for show in self.on_live:
                 show(live)
 
+    def _tick(self) -> None:
+        for callback in self.on_tick:
+            callback()
+
     def _tick_for_ever(self) -> None:
         live_at_s, wait_s = 0.0, TICK_S
         while not self._closing.wait(wait_s):
@@ -299,7 +303,7 @@ class Station:
                         self._enforce_limits()
                     finally:
                         self._changing.release()
-                self.on_tick()
+                self._tick()
                 wait_s = min(TICK_S, max(0.001, session.limit_s - session.elapsed_s)) if session else TICK_S
             except Exception:
                 log.exception("The station's housekeeping failed.")

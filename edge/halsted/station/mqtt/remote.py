@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from halsted.errors import HalstedError, InputError
 from halsted.settings import explain
-from halsted.station.broker import Broker
+from halsted.station.mqtt.broker import Broker
 from halsted.station.station import Station
 from halsted.station.verbs import SLOW, VERBS, Request
 

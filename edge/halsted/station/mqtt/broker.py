@@ -9,7 +9,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from halsted.errors import InputError
-from halsted.station.config import MqttSettings
+from halsted.station.mqtt.settings import MqttSettings
 
 log = logging.getLogger(__name__)
 

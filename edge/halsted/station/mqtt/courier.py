@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from halsted.station.broker import Broker
+from halsted.station.mqtt.broker import Broker
 from halsted.station.outbox import Outbox
 
 log = logging.getLogger(__name__)
