@@ -103,7 +103,7 @@ class Filming:
             yield
             self._writer = None
             manifest.stop_host_ns = time.monotonic_ns()
-            manifest.notes = self.camera.end()
+            manifest.notes = self.camera.end().close()
         manifest.save(folder)
 
     def record(self, folder, frames, store_video=True):

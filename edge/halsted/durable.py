@@ -7,14 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_file(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes, *, spare: bool = False) -> None:
+    """A `spare` copy is for what cannot be made again: a memory card may lose a block that it had synced."""
     draft = path.with_name(f".{path.name}.tmp")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    for target in [spare_of(path), path] if spare else [path]:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
     sync_folder(path.parent)
+
+
+def spare_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.spare")
 
 
 def make_folder(path: Path) -> None:

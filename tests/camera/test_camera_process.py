@@ -72,7 +72,7 @@ def test_a_recording_outlasts_an_absent_a_held_up_a_frozen_and_a_killed_camera(t
 def test_a_recording_begins_and_ends_without_a_camera(tmp_path):
     with Filming(usb=tmp_path / "video0") as filming:
         assert "video0 does not exist" in filming.problem()
-        assert filming.camera.end() == []
+        assert filming.camera.end() is None
         stream = filming.record(tmp_path / "a", 0).streams["camera"]
     assert (len(stream), list(stream.frames())) == (0, [])
 

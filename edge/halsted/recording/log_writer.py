@@ -14,7 +14,6 @@ from halsted.errors import HalstedError
 
 FLUSH_EVERY_S = 1.0
 MAX_WAITING_BYTES = 64 << 20  # hours of sensors or minutes of video, while the disk is stalled or full
-CLOSE_WITHIN_S = 20.0
 
 Item = TypeVar("Item")
 Message = tuple[str, int, bytes]  # topic, host_ns, data
@@ -30,9 +29,12 @@ class Schema:
 class _Spool:
     """Holds the encoded file until the disk has taken it, so that a failed write can be tried again."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
         self.waiting = bytearray()
         self.stored_bytes = 0
+        self._path = path
+        path.touch(0o600, exist_ok=False)
+        sync_folder(path.parent)
 
     def write(self, data: bytes) -> None:
         self.waiting += data
@@ -43,11 +45,15 @@ class _Spool:
     def flush(self) -> None:
         pass
 
-    def store(self, descriptor: int) -> None:
-        written = 0
-        while written < len(self.waiting):
-            written += os.pwrite(descriptor, self.waiting[written:], self.stored_bytes + written)
-        os.fdatasync(descriptor)
+    def store(self) -> None:
+        """Opens the file each time: a descriptor would not outlive a disk that is unplugged and put back."""
+        descriptor, written = os.open(self._path, os.O_WRONLY), 0
+        try:
+            while written < len(self.waiting):
+                written += os.pwrite(descriptor, self.waiting[written:], self.stored_bytes + written)
+            os.fdatasync(descriptor)
+        finally:
+            os.close(descriptor)
         self.stored_bytes += written
         self.waiting.clear()
 
@@ -72,7 +78,7 @@ class LogWriter(Generic[Item]):
         self._pack = pack
         self._encoding = encoding
         self._patient = patient
-        self._spool = _Spool()
+        self._spool = _Spool(path)
         # Uncompressed, so that the reader can tell a chunk by its header alone. H.264 would not shrink.
         self._mcap = Writer(cast(IO[bytes], self._spool), compression=CompressionType.NONE)
         self._mcap.start()
@@ -85,14 +91,16 @@ class LogWriter(Generic[Item]):
         self._lock = threading.Lock()
         self._flush_lock = threading.Lock()
         self._closing = threading.Event()
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        sync_folder(path.parent)
         self._thread = threading.Thread(target=self._run, name=path.name, daemon=True)
         self._thread.start()
 
     @property
     def stored_bytes(self) -> int:
         return self._spool.stored_bytes
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
 
     def __enter__(self) -> Self:
         return self
@@ -115,21 +123,19 @@ class LogWriter(Generic[Item]):
             return True
 
     def close(self) -> None:
-        """Afterwards `problem` is None only if everything appended is on the disk."""
-        with self._lock:
-            self._closing.set()
-        self._thread.join(CLOSE_WITHIN_S)
-        if self._thread.is_alive():
-            self.problem = f"The disk has stalled: {self._path.name} is not complete."
+        """Afterwards `problem` is None only if everything is on the disk. Call it again to try again."""
+        with self._flush_lock:
+            with self._lock:
+                first = not self._closing.is_set()
+                self._closing.set()
+            if first:
+                self._encode()
+                self._mcap.finish()
+            self._store()
 
     def _run(self) -> None:
         while not self._closing.wait(FLUSH_EVERY_S):
             self.flush()
-        with self._flush_lock:
-            self._encode()
-            self._mcap.finish()
-            self._store()
-            os.close(self._descriptor)
 
     def flush(self) -> None:
         with self._flush_lock:
@@ -148,7 +154,8 @@ class LogWriter(Generic[Item]):
 
     def _store(self) -> None:
         try:
-            self._spool.store(self._descriptor)
+            if self._spool.waiting:
+                self._spool.store()
             self.problem = None
         except OSError as error:
             self.problem = f"Cannot write {self._path.name}: {error.strerror}."

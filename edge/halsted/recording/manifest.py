@@ -10,11 +10,14 @@ from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.settings import Name, explain
 from halsted.trial import Hand, Kind
-from halsted.versions import check_format
+from halsted.versions import read_stored
 
-FORMAT = 1
 MANIFEST = "manifest.json"
 SENSORS = "sensors.mcap"
+
+
+class DamagedManifest(InputError):
+    pass
 
 
 def video_file(source: str) -> str:
@@ -52,7 +55,7 @@ class Manifest(BaseModel):
     clock_trusted: bool = False
     simulated: bool = False
     start_host_ns: int
-    stop_host_ns: int | None = None  # None while recording, and after a crash
+    stop_host_ns: int | None = None  # None while recording, and from a crash to its repair
     sensors: dict[Name, Sensor] = {}  # by source
     lag_ms: dict[str, float] = {}  # by device
     # After each restart a recording goes on in a folder of its own, whose clock is behind by this much.
@@ -74,16 +77,14 @@ class Manifest(BaseModel):
         return list(zip([start_ns, *edges[1::2]], [*edges[::2], stop_ns], strict=True))
 
     def save(self, folder: Path) -> None:
-        write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode())
+        write_file(folder / MANIFEST, self.model_dump_json(indent=2).encode(), spare=True)
 
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a recording: it has no {MANIFEST}.")
-    content = path.read_bytes()
     try:
-        check_format(content, FORMAT, f"The recording {folder.name}")
-        return Manifest.model_validate_json(content)
+        return read_stored(path, Manifest, f"The recording {folder.name}")
     except ValidationError as error:
-        raise InputError(f"{path} is damaged: {explain(error)}") from None
+        raise DamagedManifest(f"{folder.name}/{MANIFEST} is damaged: {explain(error)}") from None

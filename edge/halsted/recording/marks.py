@@ -11,7 +11,7 @@ from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.settings import explain
 from halsted.trial import Mark, Tip
-from halsted.versions import check_format
+from halsted.versions import read_stored
 
 MARKS = "marks.json"
 
@@ -41,16 +41,14 @@ class Marks(BaseModel):
     tips_mm: dict[str, Tip] = {}
 
     def save(self, folder: Path) -> None:
-        write_file(folder / MARKS, self.model_dump_json(indent=1).encode())
+        write_file(folder / MARKS, self.model_dump_json(indent=1).encode(), spare=True)
 
 
 def read_marks(folder: Path) -> Marks:
     if not (folder / MARKS).exists():
         return Marks()
-    content = (folder / MARKS).read_bytes()
     try:
-        check_format(content, 1, MARKS)
-        return Marks.model_validate_json(content)
+        return read_stored(folder / MARKS, Marks, MARKS)
     except ValidationError as error:
         raise InputError(
             f"{MARKS} is damaged ({explain(error)}). Delete it, and mark the recording again."

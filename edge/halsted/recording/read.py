@@ -18,12 +18,12 @@ from halsted.recording.manifest import (
     Manifest,
     Sensor,
     device_of,
-    read_manifest,
     video_file,
     vision_file,
 )
 from halsted.recording.marks import Marks, read_marks
 from halsted.recording.rows import read_rows
+from halsted.recording.salvage import read_or_salvage
 from halsted.recording.timeline import Run, count_lost, count_lost_frames, timed_runs
 from halsted.recording.vision import read_vision, zero_ns
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> Trial:
 
 def load_tail(folder: Path, from_byte: int) -> Trial:
     """Only what was stored once the latest file of sensors had reached that size; with 0, everything."""
-    manifest = read_manifest(folder)
+    manifest = read_or_salvage(folder)
     pieces = manifest.pieces(folder)
     links: dict[str, list[tuple[Link, Rows]]] = defaultdict(list)
     for piece, offset_ns in pieces[-1:] if from_byte else pieces:

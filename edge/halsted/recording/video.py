@@ -18,7 +18,7 @@ from halsted.trial import VideoStream
 
 def read_frames(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, VideoFrame]]:
     """(index into host_ns, picture). Damage costs the frames in it and those up to the next keyframe."""
-    for picture in _pictures(LogReader(path)):
+    for picture in _pictures(path):
         index = int(np.searchsorted(host_ns, picture.pts or 0))
         if index < len(host_ns) and host_ns[index] == picture.pts:
             yield index, picture
@@ -26,24 +26,29 @@ def read_frames(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, V
 
 def read_packets(path: Path, host_ns: NDArray[np.int64]) -> Iterator[tuple[int, bytes]]:
     """(index into host_ns, H.264). After a frame that is damaged or has no time, the next is a keyframe."""
-    log, sound = LogReader(path), False
-    for frame_ns, data in log:
-        packet = CompressedVideo.FromString(data).data
+    sound = False
+    for frame_ns, _, packet in sound_messages(path):
         index = int(np.searchsorted(host_ns, frame_ns))
-        timed = index < len(host_ns) and host_ns[index] == frame_ns
-        sound = timed and ((sound and log.intact) or is_keyframe(packet))
-        log.intact = True  # so that the next hole shows too
+        sound = index < len(host_ns) and host_ns[index] == frame_ns and (sound or is_keyframe(packet))
         if sound:
             yield index, packet
 
 
-def _pictures(log: LogReader) -> Iterator[VideoFrame]:
-    decoder = Decoder()
+def sound_messages(path: Path) -> Iterator[tuple[int, bytes, bytes]]:
+    """(host_ns, message, its H.264), without the frames between a hole and the next keyframe."""
+    log, sound = LogReader(path), False
     for host_ns, data in log:
-        if not log.intact:
-            log.intact = True  # so that the next hole shows too
-            yield from decoder.restart()
-        yield from decoder.decode(CompressedVideo.FromString(data).data, host_ns)
+        packet = CompressedVideo.FromString(data).data
+        sound = (sound and log.intact) or is_keyframe(packet)
+        log.intact = True  # so that the next hole shows too
+        if sound:
+            yield host_ns, data, packet
+
+
+def _pictures(path: Path) -> Iterator[VideoFrame]:
+    decoder = Decoder()
+    for host_ns, _, packet in sound_messages(path):
+        yield from decoder.decode(packet, host_ns)
     yield from decoder.restart()
 
 

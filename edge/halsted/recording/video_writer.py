@@ -9,7 +9,7 @@ from mcap_protobuf.schema import build_file_descriptor_set
 
 from halsted.recording.log_writer import LogWriter, Message, Schema
 
-_SCHEMA = Schema(
+SCHEMA = Schema(
     CompressedVideo.DESCRIPTOR.full_name,
     "protobuf",
     build_file_descriptor_set(CompressedVideo).SerializeToString(),
@@ -18,7 +18,7 @@ _SCHEMA = Schema(
 
 class VideoWriter(LogWriter[tuple[int, bytes]]):
     def __init__(self, path: Path, source: str, patient: bool = False) -> None:
-        super().__init__(path, partial(_pack, source), "protobuf", _SCHEMA, patient)
+        super().__init__(path, partial(_pack, source), "protobuf", SCHEMA, patient)
         self._unbroken = False
 
     def write(self, host_ns: int, packet: bytes, keyframe: bool) -> bool:

@@ -12,7 +12,7 @@ from halsted.recording.rows import RowWriter, read_rows
 from halsted.trial import Vision
 
 _TABLES = ("points", "stats")
-_SEAL = "complete"
+SEAL = "complete"
 
 
 class VisionWriter:
@@ -41,7 +41,7 @@ class VisionWriter:
     def seal(self) -> None:
         """Says that every frame was analysed. It comes last, so a power cut leaves the file incomplete."""
         if not self._dropped:
-            self._writer.write(_link(_SEAL), np.zeros(1, [("host_ns", "<i8")]))
+            self._writer.write(_link(SEAL), np.zeros(1, [("host_ns", "<i8")]))
 
     def close(self) -> None:
         self._writer.close()
@@ -62,7 +62,7 @@ def read_vision(path: Path, zero_ns: int) -> Vision | None:
             return None
         link, blank = stored[f"{table}-layout"]
         tables[table] = in_trial_time(stored[table][1] if table in stored else blank[:0], zero_ns)
-    return Vision(**tables, settings=link.details, complete=log.intact and _SEAL in stored)
+    return Vision(**tables, settings=link.details, complete=log.intact and SEAL in stored)
 
 
 def in_trial_time(rows: Rows, zero_ns: int) -> Rows:

@@ -1,5 +1,6 @@
 """The station file."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Self
@@ -14,6 +15,11 @@ from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.web.settings import WebSettings
 
 
+class RetentionSettings(Settings):
+    recordings_days: float = Field(math.inf, ge=1)
+    video_days: float = Field(math.inf, ge=1)
+
+
 class StationConfig(Settings):
     name: Name
     data_dir: LocalPath = Field(Path("data"), validate_default=True)
@@ -22,6 +28,7 @@ class StationConfig(Settings):
     standby_after_s: float = Field(300, gt=0)
     tasks: tuple[LocalPath, ...] = ()
     models: dict[Name, LocalPath] = Field(default_factory=dict)  # by task
+    retention: RetentionSettings | None = None
     mqtt: MqttSettings | None = None
     web: WebSettings = Field(default_factory=WebSettings)
     wax9: tuple[Wax9Settings, ...] = ()

@@ -8,6 +8,7 @@ from halsted.station.config import StationConfig
 from halsted.station.mqtt.broker import Broker
 from halsted.station.mqtt.presence import Presence
 from halsted.station.station import Station
+from halsted.station.systemd import notify
 from halsted.station.web.host import Page
 from halsted.station.web.operations import operations
 
@@ -34,4 +35,8 @@ def running_station(config: StationConfig, *, daemon: bool) -> Iterator[Station]
         if page:
             page.open(operations(station, status))
             stack.callback(page.close)
+        if daemon:
+            station.on_tick.append(lambda: notify("WATCHDOG=1") if station.making_progress else None)
+            stack.callback(notify, "STOPPING=1")
+            notify("READY=1")
         yield station

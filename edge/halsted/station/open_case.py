@@ -8,10 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from halsted.durable import sync_folder, write_file
 from halsted.errors import InputError
-from halsted.recording.log_reader import LogReader
 from halsted.recording.manifest import SENSORS, Manifest, read_manifest
-from halsted.recording.rows import read_rows
+from halsted.recording.salvage import span_ns
+from halsted.station.opening import wall_clock
 from halsted.station.store import Store
+from halsted.versions import read_stored
 
 # After longer than this it is more likely another patient, who must not inherit the calibration.
 RESUME_WITHIN_S = 1800
@@ -28,8 +29,9 @@ class OpenCase(BaseModel):
 
 
 def note_open(store: Store, recording: Path, limit_s: float | None) -> None:
+    """Only once the manifest lists the new piece, or an older piece would seem to be from this boot."""
     case = OpenCase(recording=recording.name, boot_id=_BOOT_ID.read_text(), limit_s=limit_s)
-    write_file(store.folder / _FILE, case.model_dump_json().encode())
+    write_file(store.folder / _FILE, case.model_dump_json().encode(), spare=True)
 
 
 def note_ended(store: Store) -> None:
@@ -40,22 +42,22 @@ def note_ended(store: Store) -> None:
 def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
     """The open case's folder, its manifest with one more piece, and its time limit."""
     try:
-        case = OpenCase.model_validate_json((store.folder / _FILE).read_bytes())
+        case = read_stored(store.folder / _FILE, OpenCase, _FILE)
         folder = store.recordings / case.recording
         manifest = read_manifest(folder)
-        piece, offset_ns = manifest.pieces(folder)[-1]
-        written = (piece / SENSORS).stat()
-        rows = read_rows(LogReader(piece / SENSORS, max(0, written.st_size - _TAIL_BYTES)))
+        last_ns, written_unix_s = _last_sample(folder, manifest)
     except (OSError, ValidationError, InputError):
         return None  # it is scored as it stands
-    last_ns = max((int(tail["host_ns"][-1]) + offset_ns for _, tail in rows), default=manifest.start_host_ns)
-    now_ns = time.monotonic_ns()
+    _, offset_ns = manifest.pieces(folder)[-1]
+    now_ns, known = time.monotonic_ns(), True
     if case.boot_id == _BOOT_ID.read_text():
         away_s = (now_ns + offset_ns - last_ns) / 1e9
     else:
         # The monotonic clock began again at the boot, so the gap is taken to be the time since then. Only
         # the wall clock can tell if it was much longer, and only when it is right.
-        away_s = time.time() - written.st_mtime
+        trusted = wall_clock()[1]
+        known, put_right = trusted and manifest.clock_trusted, trusted and not manifest.clock_trusted
+        away_s = 0 if put_right else time.time() - written_unix_s
         offset_ns = last_ns + min(now_ns, RESUME_WITHIN_S * 10**9) - now_ns
     if away_s > RESUME_WITHIN_S:
         return None
@@ -64,4 +66,17 @@ def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
     manifest.notes.append(
         f"The station restarted at {(last_ns - manifest.start_host_ns) / 1e9:.0f} s, and carried on."
     )
+    pauses = manifest.video_pauses_ns
+    if not known and manifest.video_consent and not (pauses and pauses[-1][1] is None):
+        pauses.append((last_ns, None))  # it may be days later, and a patient who has not consented
     return folder, manifest, case.limit_s
+
+
+def _last_sample(folder: Path, manifest: Manifest) -> tuple[int, float]:
+    """When it came, on the recording's clock and by the date."""
+    for piece, offset_ns in reversed(manifest.pieces(folder)):
+        if (piece / SENSORS).exists():
+            written = (piece / SENSORS).stat()
+            if span := span_ns(piece, max(0, written.st_size - _TAIL_BYTES)) or span_ns(piece):
+                return span[1] + offset_ns, written.st_mtime
+    return manifest.start_host_ns, folder.stat().st_mtime

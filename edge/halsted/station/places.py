@@ -12,6 +12,7 @@ from halsted.station.config import StationConfig
 from halsted.station.roles import cast
 from halsted.tasks import Task
 from halsted.trial import Kind
+from halsted.versions import read_stored
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Places:
         self.wax9 = {wax9.name: wax9 for wax9 in config.wax9}
         self._places = {name: name for name in self.wax9}
         try:
-            places = _File.model_validate_json(self._path.read_bytes()).places
+            places = read_stored(self._path, _File, "swaps.json").places
         except FileNotFoundError:
             return
         except ValidationError:
@@ -45,7 +46,7 @@ class Places:
         if sorted(places) == sorted(places.values()) and set(places) <= set(self.wax9):
             self._places |= places
         else:
-            log.warning("The station file no longer has a sensor that was swapped, so its own roles hold.")
+            log.warning("swaps.json does not fit the station file's sensors, so that file's roles hold.")
 
     def cast(self, task: Task, consent: bool = False) -> dict[str, Sensor]:
         placed = [
@@ -67,5 +68,5 @@ class Places:
         partner = {one: other, other: one}
         places = {place: partner.get(name, name) for place, name in self._places.items()}
         moved = {place: name for place, name in places.items() if place != name}
-        write_file(self._path, _File(places=moved).model_dump_json(indent=1).encode())
+        write_file(self._path, _File(places=moved).model_dump_json(indent=1).encode(), spare=True)
         self._places = places

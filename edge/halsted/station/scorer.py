@@ -36,14 +36,18 @@ class Scorer:
         self._on_live = on_live
         self._problem: str | None = None
         self._waiting: set[Path] = set()
-        self._scoring = False
+        self._scoring: Path | None = None
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="scorer", daemon=True)
 
     @property
     def backlog(self) -> int:
-        return len(self._waiting) + self._scoring
+        return len(self._waiting) + bool(self._scoring)
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
 
     @property
     def problems(self) -> list[str]:
@@ -57,8 +61,8 @@ class Scorer:
         """Loads the active models ahead of the next trial."""
         self._jobs.put(self._worker.warm)
 
-    def score(self, recording: Path) -> None:
-        if recording not in self._waiting:
+    def score(self, recording: Path, *, unless_begun: bool = False) -> None:
+        if recording not in self._waiting and not (unless_begun and recording == self._scoring):
             self._waiting.add(recording)
             self._jobs.put(lambda: self._score(recording))
 
@@ -101,10 +105,10 @@ class Scorer:
                     log.error("Scoring: %s", error)
 
     def _score(self, recording: Path) -> None:
-        self._scoring = True
+        self._scoring = recording
         self._waiting.discard(recording)
         try:
             self._grade(recording, self._worker)
         finally:
-            self._scoring = False
+            self._scoring = None
         self._problem = None

@@ -11,18 +11,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 from halsted.durable import make_folder
-from halsted.errors import InputError
+from halsted.errors import HalstedError, InputError
 from halsted.raw import Link, Rows
 from halsted.recording.manifest import SENSORS, Manifest
-from halsted.recording.marks import read_marks, write_marks
+from halsted.recording.marks import Marks, read_marks, write_marks
 from halsted.recording.rows import RowWriter
 from halsted.scoring.live import Glance, Live, Step
 from halsted.station.camera.driver import Camera
+from halsted.station.camera.take import Take
 from halsted.station.guide import Guide
 from halsted.trial import Mark
 
 _BENCH_WINDOW_S = 180.0  # running values cover all of a usual trial, and a bounded part of a long one
 _OPERATION_WINDOW_S = 20.0
+_NO_ROOM = "The disk is full, so the video has been stopped. The sensors are still being recorded."
 
 
 class Session:
@@ -48,7 +50,14 @@ class Session:
         self._sources = {manifest.stand_ins.get(source, source): source for source in manifest.sensors}
         self._turns = {spare: secrets.token_hex(2) for spare in manifest.stand_ins.values()}
         self._dropped = 0
-        self._marks = [mark.until() for mark in read_marks(folder).marks]
+        self._takes: list[Take] = []
+        self._out_of_room = False
+        try:
+            self._marks = [mark.until() for mark in read_marks(folder).marks]
+        except InputError:
+            manifest.notes.append("The marks and the calibration were destroyed. Calibrate again.")
+            Marks().save(folder)
+            self._marks = []
         self._marking = threading.RLock()
         self._sizes = deque([(0.0, 1)])  # of the file, by time
         manifest.save(folder)
@@ -64,7 +73,9 @@ class Session:
         return list(self._sources)
 
     @property
-    def video(self) -> Literal["off", "on", "paused"]:
+    def video(self) -> Literal["off", "on", "paused", "stopped"]:
+        if self._out_of_room:
+            return "stopped"
         pauses = self.manifest.video_pauses_ns
         return "off" if not self._cameras else "paused" if pauses and pauses[-1][1] is None else "on"
 
@@ -77,7 +88,11 @@ class Session:
 
     @property
     def problem(self) -> str | None:
-        return self._writer.problem
+        return self._writer.problem or (_NO_ROOM if self._out_of_room else None)
+
+    @property
+    def writing(self) -> bool:
+        return self._writer.running
 
     @property
     def guiding(self) -> bool:
@@ -111,6 +126,8 @@ class Session:
             raise InputError("Only an operation's video can be paused: raters need all of a trial's.")
         if self.video == "off":
             raise InputError("This case is not being filmed.")
+        if self._out_of_room:
+            raise InputError(_NO_ROOM)
         if paused != (self.video == "paused"):
             now_ns, pauses = time.monotonic_ns() + self._offset_ns, self.manifest.video_pauses_ns
             for camera in self._cameras.values():
@@ -120,6 +137,14 @@ class Session:
             else:
                 pauses[-1] = pauses[-1][0], now_ns
             self.manifest.save(self.folder)
+
+    def give_up_video(self) -> None:
+        """For the rest of the recording, whose frames count as lost. It does not touch the disk."""
+        if self._cameras and not self._out_of_room:
+            self._out_of_room = True
+            for camera in self._cameras.values():
+                camera.pause(True)
+            self.manifest.notes.append(f"The disk was full, so the video stops at {self.elapsed_s:.0f} s.")
 
     def mark(self, kind: str, value: str | None) -> None:
         """Ends the open mark of that kind now, and unless the value is None, opens another."""
@@ -157,17 +182,23 @@ class Session:
             live.warnings += [self.guide.refusal] if self.guide.refusal else []
             return beeps
 
-    def close(self) -> None:
+    def end(self) -> None:
+        """Takes no more samples. It does not touch the disk."""
         self.manifest.stop_host_ns = time.monotonic_ns() + self._offset_ns
-        notes = self.manifest.notes
-        for camera in self._cameras.values():
-            notes += camera.end()
-        self._writer.close()
+        self._takes = [take for camera in self._cameras.values() if (take := camera.end())]
         if self._dropped:
-            notes.append(f"The disk fell behind, and {self._dropped} samples were dropped.")
+            self.manifest.notes.append(f"The disk fell behind, and {self._dropped} samples were dropped.")
+
+    def close(self) -> None:
+        """After `end`. If it raises, what is not stored is still in memory, and it can be called again."""
+        self._writer.close()  # the sensors have the first claim on what room there is
         if self._writer.problem:
-            notes.append(self._writer.problem)
+            raise HalstedError(self._writer.problem)
+        notes = [note for take in self._takes for note in take.close()]
+        self.manifest.notes += [note for note in notes if note not in self.manifest.notes]
         self.manifest.save(self.folder)
+        if problem := next((take.problem for take in self._takes if take.problem), None):
+            raise HalstedError(problem)
 
     def _store(self, marks: list[Mark]) -> None:
         write_marks(self.folder, marks)

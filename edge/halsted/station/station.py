@@ -32,14 +32,18 @@ from halsted.recording.manifest import Manifest, read_manifest
 from halsted.scoring.live import Live, Step
 from halsted.scoring.result import Result
 from halsted.station import open_case
+from halsted.station.closer import Closer
 from halsted.station.config import StationConfig
+from halsted.station.disk import Disk
 from halsted.station.guide import BEEPS, STEPS
 from halsted.station.models import Choices, Models
 from halsted.station.opening import new_manifest
 from halsted.station.outbox import Outbox
 from halsted.station.places import Places
 from halsted.station.records import Records
+from halsted.station.recovery import Recovery
 from halsted.station.regrader import Regrader
+from halsted.station.retention import Retention
 from halsted.station.rig import Rig
 from halsted.station.scorer import Scorer
 from halsted.station.sensors import Sensors
@@ -53,6 +57,8 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.25
 LIVE_EVERY_S = 1.0
+CLOSE_WITHIN_S = 20.0
+STUCK_AFTER_S = 90.0  # no operation holds the lock this long, even while every device times out
 
 
 class Station:
@@ -61,12 +67,16 @@ class Station:
         self.tasks = known_tasks(config.tasks)
         self.store = Store(config.data_dir)
         self.store.claim()
+        self._disk = Disk(self.store.lock)
         self.outbox = Outbox(self.store.outbox)
         self.on_tick: list[Callable[[], object]] = []
         self.on_live: list[Callable[[Live], object]] = []
         self.on_scored: Callable[[Path, list[Result]], object] = lambda recording, results: None
         self._session: Session | None = None
+        self._closer: Closer | None = None
         self._changing = threading.RLock()
+        self._unstuck_s = time.monotonic()
+        self._disk_failed = False
         self._rig = Rig(config, self._on_rows)
         self._places = Places(config)
         self.sensors = Sensors(self._rig, self._places, lambda: self._session, self._changing)
@@ -79,6 +89,7 @@ class Station:
             self.store, self.library, self.roster, self.outbox, self.scorer.score, publish=bool(config.mqtt)
         )
         self._regrader = Regrader(self._choices.active, self.records.grade)
+        self._recovery = Recovery(self.records, self.scorer.score)
         self._closing = threading.Event()
         self._ticker = threading.Thread(target=self._tick_for_ever, name="station", daemon=True)
 
@@ -90,12 +101,16 @@ class Station:
         self.wake()
         self.scorer.open()
         if resume and (case := open_case.to_resume(self.store)):
-            self._begin(*case, is_operation=True)
-        else:
+            try:
+                self._begin(*case, is_operation=True)
+            except OSError as error:
+                log.error("%s cannot be continued: %s.", case[0].name, error.strerror)
+        if not self._session:
             open_case.note_ended(self.store)
-        for recording in self.store.unscored():
-            if not (self._session and self._session.folder == recording):
-                self.scorer.score(recording)
+        self._recovery.begin(self.store.unscored(), self.records.open_folder)
+        if self.config.retention:
+            sweep = Retention(self.config.retention, self.store, self.records).keep_sweeping
+            threading.Thread(target=sweep, args=[self._closing], name="retention", daemon=True).start()
         self._ticker.start()
         gc.freeze()  # a full collection holds the lock for as long as it takes to visit every object
 
@@ -105,12 +120,14 @@ class Station:
         try:
             with self._changing:
                 if self._session:
-                    self._end(self._session)
+                    self._end(self._session, for_good=False)
+                self._await_stored()
         finally:
             self._rig.close()
             self._regrader.close()
             self.scorer.close()
             self._tick()
+            self._disk.close()
             self.store.release()
 
     def wake(self) -> None:
@@ -136,6 +153,9 @@ class Station:
                 raise HalstedError("The station is shutting down.")
             if self._session:
                 raise InputError(f"{self._session.folder.name} is being recorded. Stop it first.")
+            if not (disk := self._disk.condition).usable:
+                raise HalstedError(f"A recording cannot be started. {disk.problem}")
+            self._await_stored()
             sensors = self._places.cast(task, consent)
             self._rig.ready_up(sensors)
             manifest = new_manifest(self.config, task, participant, sensors, self.store, self.roster)
@@ -167,9 +187,7 @@ class Station:
         with self._changing:
             session = self._recording()
             self._end(session)
-            if session.is_operation:
-                with on_disk("The case cannot be closed"):
-                    open_case.note_ended(self.store)
+            self._await_stored()
             return session.folder
 
     def mark(self, kind: str, value: str | None) -> None:
@@ -205,9 +223,18 @@ class Station:
         session = self._session
         return session.elapsed_s if session else None
 
-    def status(self) -> dict[str, Any]:
+    @property
+    def making_progress(self) -> bool:
+        """False when a restart would help. It would not help a disk, and would lose what is in memory."""
         session = self._session
+        unstuck = time.monotonic() - self._unstuck_s < STUCK_AFTER_S or not self._disk.condition.usable
+        return unstuck and self.scorer.running and (not session or session.writing)
+
+    def status(self) -> dict[str, Any]:
+        session, disk = self._session, self._disk.condition
         problems = [
+            disk.problem,
+            self._closer and self._closer.problem,
             *self.scorer.problems,
             self._choices.problem,
             self._regrader.problem,
@@ -220,7 +247,8 @@ class Station:
             **status_of(session),
             "devices": {name: asdict(health) for name, health in self._rig.health().items()},
             "ready": self.scorer.ready.is_set() and self._rig.ready,
-            "unscored": self.scorer.backlog,
+            "disk": {"state": disk.state, "free_mb": disk.free_mb},
+            "unscored": self.scorer.backlog + len(self._recovery.left),
             "regrading": len(self._regrader),
             "outbox": len(self.outbox),
             "problems": [problem for problem in problems if problem],
@@ -233,35 +261,53 @@ class Station:
 
     def _begin(self, folder: Path, manifest: Manifest, limit_s: float | None, *, is_operation: bool) -> None:
         self.records.open_folder = folder
-        self.store.owe_result(folder)
-        if is_operation:
-            open_case.note_open(self.store, folder, limit_s)
-        session = Session(
-            folder,
-            manifest,
-            self._rig.cameras,
-            store_video=self.config.store_video,
-            limit_s=limit_s,
-            is_operation=is_operation,
-        )
+        try:
+            self.store.owe_result(folder)
+            session = Session(
+                folder,
+                manifest,
+                self._rig.cameras,
+                store_video=self.config.store_video,
+                limit_s=limit_s,
+                is_operation=is_operation,
+            )
+        except OSError:
+            self.records.open_folder = None
+            raise
         if not manifest.resumed_offsets_ns:
             manifest.start_host_ns = time.monotonic_ns()  # the time spent making files is not a gap
-        self._session = session
-        manifest.save(folder)
+        self._session, self._disk.recording = session, True
+        with suppress(OSError):  # the recording goes on, and its manifest is saved again at the end
+            manifest.save(folder)
+            if is_operation:
+                open_case.note_open(self.store, folder, limit_s)
         log.info("Recording %s", folder.name)
 
-    def _end(self, session: Session) -> None:
+    def _end(self, session: Session, *, for_good: bool = True) -> None:
         for camera in self._rig.cameras.values():
             camera.forget_preview()
         self._session = None
         self._rig.wake(())  # standby is counted from now
-        try:
-            with on_disk(f"{session.folder.name} cannot be closed"):
-                session.close()
-        finally:
-            self.records.open_folder = None
+        session.end()
+
+        def stored() -> None:
+            self.records.open_folder, self._disk.recording = None, False
             self.scorer.score(session.folder)
-        self.library.note(session.folder)
+            with suppress(OSError):
+                if for_good and session.is_operation:
+                    open_case.note_ended(self.store)
+                self.library.note(session.folder)
+
+        self._closer = Closer(session, stored)
+
+    def _await_stored(self) -> None:
+        if self._closer:
+            self._closer.wait(CLOSE_WITHIN_S)
+
+    def _score_owed(self) -> None:
+        for folder in self.store.unscored():
+            if folder != self.records.open_folder and folder not in self._recovery.left:
+                self.scorer.score(folder, unless_begun=True)
 
     def _on_rows(self, link: Link, rows: Rows) -> None:
         if session := self._session:
@@ -309,8 +355,14 @@ class Station:
                 log.exception("The station's housekeeping failed.")
 
     def _enforce_limits(self) -> None:
-        session = self._session
+        """Nothing here may wait for the disk."""
+        session, disk, self._unstuck_s = self._session, self._disk.condition, time.monotonic()
+        if self._disk_failed and disk.usable:  # results may have been lost on their way to it
+            threading.Thread(target=self._score_owed, daemon=True).start()
+        self._disk_failed = not disk.usable
+        if session and not disk.room_for_video:
+            session.give_up_video()
         if session and session.elapsed_s >= session.limit_s:
-            self.stop()
+            self._end(session)
         elif self._rig.unused_s > self.config.standby_after_s:
             self._rig.save_batteries(but=session.worn if session else ())

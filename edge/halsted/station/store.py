@@ -14,6 +14,7 @@ from halsted.durable import make_folder, sync_folder, write_file
 from halsted.errors import HalstedError, InputError
 from halsted.names import checked_name
 from halsted.settings import explain
+from halsted.versions import read_stored
 
 
 class _Lags(BaseModel):
@@ -23,7 +24,9 @@ class _Lags(BaseModel):
 
 class Store:
     def __init__(self, folder: Path) -> None:
+        _check_mounted(folder)
         self.folder = folder
+        self.lock = folder / "lock"
         self.recordings = folder / "recordings"
         self.outbox = folder / "outbox"
         self._unscored = folder / "unscored"
@@ -34,7 +37,7 @@ class Store:
 
     def claim(self) -> None:
         """Two stations in one folder would number their recordings alike and publish each other's results."""
-        self._claim = (self.folder / "lock").open("w")
+        self._claim = self.lock.open("w")
         try:
             fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -72,6 +75,9 @@ class Store:
         """Noted before the first sample, so that a recording cut short by a crash is still scored."""
         write_file(self._unscored / recording.name, b"")
 
+    def owes_result(self, recording: Path) -> bool:
+        return (self._unscored / recording.name).exists()
+
     def settle_result(self, recording: Path) -> None:
         (self._unscored / recording.name).unlink(missing_ok=True)
 
@@ -82,14 +88,24 @@ class Store:
         if not self._lags.exists():
             return {}
         try:
-            return _Lags.model_validate_json(self._lags.read_bytes()).lag_ms
+            return read_stored(self._lags, _Lags, "lag.json").lag_ms
         except ValidationError as error:
             raise InputError(
                 f"lag.json is damaged ({explain(error)}). Delete it and run `halsted calibrate lag`."
             ) from None
 
     def update_lag_ms(self, lag_ms: dict[str, float]) -> None:
-        write_file(self._lags, _Lags(lag_ms=self.lag_ms() | lag_ms).model_dump_json(indent=2).encode())
+        lags = _Lags(lag_ms=self.lag_ms() | lag_ms)
+        write_file(self._lags, lags.model_dump_json(indent=2).encode(), spare=True)
+
+
+def _check_mounted(folder: Path, fstab: Path = Path("/etc/fstab")) -> None:
+    """Or the recordings would go to the card beneath the mount point, and be hidden once the disk is back."""
+    for line in fstab.read_text().splitlines() if fstab.exists() else ():
+        fields = line.partition("#")[0].split()
+        point = Path(fields[1].replace(r"\040", " ")) if len(fields) > 1 else Path("/")
+        if folder.resolve().is_relative_to(point) and not point.is_mount():
+            raise HalstedError(f"The disk at {point} is not mounted. Plug it in and mount it.")
 
 
 @contextmanager

@@ -104,18 +104,17 @@ class Camera:
         """Nothing that was seen until now is shown."""
         self._previews_from_ns = time.monotonic_ns()
 
-    def end(self) -> list[str]:
-        """Notes for the manifest."""
+    def end(self) -> Take | None:
+        """Its files are still to be closed."""
         with self._lock:
             take, self._ending = self._take, True
             if self._child:
                 self._child.send(End())
-        if take is None:
-            return []
-        take.await_vision()
-        with self._lock:
-            self._take = None
-        return take.close()
+        if take:
+            take.await_vision()
+            with self._lock:
+                self._take = None
+        return take
 
     def _listen(self, child: Child, feed: Feed) -> None:
         link: Link | None = None

@@ -74,6 +74,7 @@ class Take:
             self._all_analysed = False
 
     def close(self) -> list[str]:
+        """Notes for the manifest. If there is a `problem` afterwards, it can be called again."""
         notes = []
         if self._all_analysed and not self._was_paused:
             self._vision.seal()
@@ -84,7 +85,7 @@ class Take:
             self._video.close()
         if self._dropped:
             notes.append(f"The disk fell behind, and {self._dropped} frames of {self._source} were dropped.")
-        return [*notes, self.problem] if self.problem else notes
+        return notes
 
     def _settle(self, complete: bool) -> None:
         self._all_analysed &= complete
