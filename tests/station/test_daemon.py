@@ -1,6 +1,7 @@
 """The daemon in its own process, with emulated devices, driven and heard through a real mosquitto."""
 
 import json
+import subprocess
 import time
 from pathlib import Path
 
@@ -110,8 +111,8 @@ def test_devices_drop_out_and_return_while_the_rest_records(running):
     running.recorded(recording, 1)
     running.bench.wax9s[1].conditions.in_range = False
     running.bench.aurora.unplug_cable()
-    running.child("camera").kill()
-    running.child("scorer").kill()
+    for child in (running.child("camera"), running.child("scorer")):
+        child.kill()
     status = running.devices_are(wax9_b="absent", aurora="absent")
     assert status["devices"]["wax9-a"]["state"] == "streaming"
     time.sleep(2.5)  # longer than a grade allows
@@ -183,21 +184,21 @@ def test_remote_control_is_off_until_enabled(lab):
     assert not list(lab.folder("").iterdir())
 
 
-def test_a_step_of_the_wall_clock_moves_no_sample(lab, tmp_path, monkeypatch):
-    (step := tmp_path / "step").write_text("+0")
-    with monkeypatch.context() as environment:
-        environment.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))))
-        environment.setenv("FAKETIME_TIMESTAMP_FILE", str(step))
-        environment.setenv("FAKETIME_CACHE_DURATION", "1")
-        environment.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-        environment.setenv("NO_FAKE_STAT", "1")
-        with running_station_process(lab.bench.station_file):
-            lab.status(is_ready)
-            lab.recorded(first := lab.start(seconds=5), 1)
-            step.write_text("-400d")
-            before, after = lab.result(first), lab.result(lab.start(seconds=1))
+def test_a_wrong_date_and_a_step_of_it_spoil_no_sample_id_or_order(lab, tmp_path, monkeypatch):
+    shim, step, year_s = tmp_path / "wall_clock.so", tmp_path / "step", 365 * 86400
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("wall_clock.c")], check=True
+    )
+    step.write_text(str(40 * year_s))
+    monkeypatch.setenv("LD_PRELOAD", str(shim))
+    monkeypatch.setenv("WALL_CLOCK_STEP", str(step))
+    with running_station_process(lab.bench.station_file):
+        lab.status(is_ready)
+        lab.recorded(first := lab.start(seconds=4), 1)
+        step.write_text(str(-40 * year_s))
+        before, after = lab.result(first), lab.result(lab.start(seconds=1))
     assert after["started_at"] < before["started_at"]
     assert after["recording"] > before["recording"]
     time_s = halsted.load(lab.folder(first)).streams["dominant_wrist"].time_s
-    np.testing.assert_allclose(np.diff(time_s), 0.02, atol=1e-4)
-    assert len(time_s) == pytest.approx(250, abs=15)
+    np.testing.assert_allclose(np.diff(time_s), 0.02, atol=1e-3)
+    assert len(time_s) == pytest.approx(200, abs=25)

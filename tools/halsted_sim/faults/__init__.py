@@ -1,0 +1,1 @@
+"""Power cuts and failing disks, and the means to tell what they cost."""
