@@ -2,6 +2,7 @@ import errno
 import os
 import subprocess
 import sys
+import termios
 import time
 from contextlib import closing
 
@@ -173,6 +174,14 @@ def test_a_failed_rfcomm_call_is_not_blamed_on_the_port(emulator, port, monkeypa
 
     monkeypatch.setattr(serial.Serial, "open", refuse)
     assert text in failure_of(port=port)
+
+
+def test_a_call_that_ends_while_the_port_is_set_up_is_a_link_that_is_down(emulator, port, monkeypatch):
+    def hang_up(*_):  # no pseudo-terminal does so at this very moment
+        raise termios.error(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(termios, "tcflush", hang_up)
+    assert "is down" in failure_of(port=port)
 
 
 FORBIDDEN = """

@@ -15,6 +15,10 @@ FLASH_FOR_S = 5.0
 State = Literal["standby", "connecting", "streaming", "silent", "absent"]
 
 
+class Stopped(Exception):
+    """Unwinds a driver that was told to stop while it was waiting for its device."""
+
+
 @dataclass(frozen=True)
 class Health:
     state: State

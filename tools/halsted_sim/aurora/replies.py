@@ -6,7 +6,7 @@ from typing import NamedTuple
 from halsted.devices.aurora.protocol import crc16, encode
 from halsted_sim.aurora.ports import Handle
 
-OUT_OF_VOLUME, PARTLY_OUT, BROKEN, SHORTED, TOO_NEAR = 1 << 6, 1 << 7, 1 << 8, 1 << 10, 1 << 11
+OUT_OF_VOLUME, PARTLY_OUT, BROKEN = 1 << 6, 1 << 7, 1 << 8
 
 
 class Measurement(NamedTuple):

@@ -147,8 +147,9 @@ class _Hardware:
 class Picamera2:
     quirks: ClassVar[Quirks]
     folder: ClassVar[Path]
-    # Those of a Camera Module 2.
+    # Those of a Camera Module 2, and a format that is not raw, which picamera2 lists by name alone.
     sensor_modes: ClassVar = [
+        {"format": "RGB888"},
         {"size": (640, 480), "bit_depth": 10, "fps": 206.65, "crop_limits": (1000, 752, 1280, 960)},
         {"size": (1640, 1232), "bit_depth": 10, "fps": 41.85, "crop_limits": (0, 0, 3280, 2464)},
         {"size": (1920, 1080), "bit_depth": 10, "fps": 47.57, "crop_limits": (680, 692, 1920, 1080)},

@@ -1,7 +1,6 @@
 """The serial line to an Aurora: reset, speed, and one command at a time."""
 
 import os
-import select
 import time
 from contextlib import suppress
 
@@ -9,7 +8,8 @@ import serial
 
 from halsted.devices.aurora import protocol
 from halsted.devices.aurora.codes import DAMAGED_COMMAND, WRONG_MODE, Garbled, Refused, Silent
-from halsted.devices.feed import Feed
+from halsted.devices.feed import Feed, Stopped
+from halsted.devices.serial_port import read_some
 from halsted.errors import DeviceError
 
 RESET_BAUD = 9600
@@ -29,10 +29,6 @@ _STOP_CHECK_S = 0.1
 _QUIET_S = 0.003  # the USB adapter passes bytes on every millisecond
 _MAX_NOISE_BYTES = 1024  # more than the rest of any reply that a break cuts into
 _WRONG_PORT = "set `port` to the Aurora's; `halsted doctor` lists the ports there are"
-
-
-class Stopped(Exception):
-    """The station asked the driver to stop while it was waiting for the device."""
 
 
 class Connection:
@@ -137,7 +133,7 @@ class Connection:
                     raise DeviceError(f"{nothing}. {fix}")
                 if waited_s > _USUAL_RESET_S:
                     self._feed.warn("reset", f"{nothing} yet; an Aurora can take {_RESET_S:.0f} s. {fix}")
-                received += self._read(_STOP_CHECK_S)
+                received += read_some(self._port, _STOP_CHECK_S)
         finally:
             self._feed.warn("reset", None)
 
@@ -179,7 +175,7 @@ class Connection:
         self._reply_due, asked_ns = True, time.monotonic_ns()
         os.write(self._port.fileno(), command)  # it always fits the buffer, which pyserial would wait on
         deadline_s = time.monotonic() + timeout_s
-        while not (reply := self._read(_STOP_CHECK_S)):
+        while not (reply := read_some(self._port, _STOP_CHECK_S)):
             if stoppable:
                 self.pause(0)
             if time.monotonic() > deadline_s:
@@ -188,20 +184,12 @@ class Connection:
         self._reply_due = False
         while wanted := protocol.bytes_wanted(reply):
             time.sleep(self.wire_s(wanted))  # waking for each USB packet would cost far more
-            if not (more := self._read(_QUICK_REPLY_S)):
+            if not (more := read_some(self._port, _QUICK_REPLY_S)):
                 raise Garbled
             reply += more
         return reply, began_ns
 
     def _drain(self) -> None:
         deadline_s = time.monotonic() + _QUICK_REPLY_S
-        while self._read(_QUIET_S) and time.monotonic() < deadline_s:
+        while read_some(self._port, _QUIET_S) and time.monotonic() < deadline_s:
             pass
-
-    def _read(self, timeout_s: float) -> bytes:
-        """Whatever has arrived, as soon as anything has. pyserial's read would wait for a given count."""
-        if not select.select([self._port], [], [], timeout_s)[0]:
-            return b""
-        if not (data := os.read(self._port.fileno(), 4096)):
-            raise OSError("the device is gone")
-        return data

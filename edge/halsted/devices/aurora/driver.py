@@ -19,11 +19,11 @@ from halsted.devices.aurora.codes import (
     Refused,
     Silent,
 )
-from halsted.devices.aurora.connection import RESET_BAUD, Connection, Stopped
+from halsted.devices.aurora.connection import RESET_BAUD, Connection
 from halsted.devices.aurora.handles import Handles, Sensor
 from halsted.devices.aurora.pacing import Pacer
 from halsted.devices.aurora.settings import AuroraSettings
-from halsted.devices.feed import Feed
+from halsted.devices.feed import Feed, Stopped
 from halsted.devices.priority import hurry
 from halsted.devices.serial_port import open_port
 from halsted.errors import DeviceError
@@ -38,7 +38,7 @@ _UNPLUGGED = "is not plugged in. Push its connector fully into the socket"
 def stream(settings: AuroraSettings, feed: Feed) -> None:
     hurry()  # the device holds only its latest frame
     alerts = Alerts(feed, settings.max_indicator)
-    with open_port(settings.port, RESET_BAUD, timeout_s=0) as port, suppress(Stopped):
+    with open_port(settings.port, RESET_BAUD) as port, suppress(Stopped):
         connection = Connection(port, feed)
         try:
             _Tracker(connection, settings, feed, alerts).run()

@@ -160,6 +160,7 @@ def _configuration(camera: Any, settings: CameraSettings, picture_size: tuple[in
 
 def _widest_mode(modes: list[dict[str, Any]], settings: CameraSettings) -> dict[str, Any]:
     """Left to itself, libcamera serves a small picture from a small part of the sensor, like a zoom lens."""
+    modes = [mode for mode in modes if "fps" in mode]  # picamera2 gives only the name of a format not raw
     fit = [
         mode
         for mode in modes

@@ -9,16 +9,9 @@ from contextlib import contextmanager, suppress
 from bleak import BleakClient
 from bleak.backends.bluezdbus.version import BlueZFeatures
 
-from halsted.devices.feed import Feed
+from halsted.devices.feed import Feed, Stopped
 from halsted.devices.wax9 import bluez, protocol
-from halsted.devices.wax9.connection import (
-    POLL_S,
-    WHY_UNREACHABLE,
-    Connection,
-    Stopped,
-    Unreachable,
-    check_kept,
-)
+from halsted.devices.wax9.connection import POLL_S, WHY_UNREACHABLE, Connection, Unreachable, check_kept
 from halsted.devices.wax9.protocol import Reading
 from halsted.devices.wax9.radio import claim
 from halsted.devices.wax9.settings import Wax9Settings

@@ -16,7 +16,8 @@ from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 from dbus_fast import AuthError, BusType, DBusError, Message
 from dbus_fast.aio import MessageBus
 
-from halsted.devices.wax9.connection import POLL_S, Stopped
+from halsted.devices.feed import Stopped
+from halsted.devices.wax9.connection import POLL_S
 from halsted.devices.wax9.radio import why_off
 from halsted.errors import DeviceError
 

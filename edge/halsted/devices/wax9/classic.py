@@ -1,8 +1,6 @@
 """A WAX9 over Bluetooth Classic, on the serial port that rfcomm gives it."""
 
 import errno
-import os
-import select
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,17 +8,10 @@ from pathlib import Path
 
 import serial
 
-from halsted.devices.feed import Feed
-from halsted.devices.serial_port import open_port
+from halsted.devices.feed import Feed, Stopped
+from halsted.devices.serial_port import open_port, read_some
 from halsted.devices.wax9 import protocol
-from halsted.devices.wax9.connection import (
-    POLL_S,
-    WHY_UNREACHABLE,
-    Connection,
-    Stopped,
-    Unreachable,
-    check_kept,
-)
+from halsted.devices.wax9.connection import POLL_S, WHY_UNREACHABLE, Connection, Unreachable, check_kept
 from halsted.devices.wax9.radio import claim, why_off
 from halsted.devices.wax9.settings import Wax9Settings
 from halsted.errors import DeviceError
@@ -54,7 +45,7 @@ def connect(path: Path, settings: Wax9Settings, feed: Feed) -> Iterator[Connecti
             yield Connection(
                 setup,
                 identity,
-                lambda: reader.read(*_read(port)),
+                lambda: reader.read(read_some(port, POLL_S), time.monotonic_ns()),
                 lambda colour: port.write(b"LED %d\r" % colour + protocol.START),
             )
         finally:
@@ -65,7 +56,7 @@ def connect(path: Path, settings: Wax9Settings, feed: Feed) -> Iterator[Connecti
 def _open(path: Path, name: str) -> Iterator[serial.Serial]:
     """The port has no cable, so its failures mean other things than they do for most."""
     try:
-        with open_port(path, _BAUD, POLL_S) as port:
+        with open_port(path, _BAUD) as port:
             yield port
     except DeviceError as error:
         cause = error.__context__
@@ -119,26 +110,15 @@ def _ask(port: serial.Serial, command: bytes, wait_s: float, feed: Feed) -> byte
     while time.monotonic() < deadline_s:
         if feed.stop.is_set():
             raise Stopped
-        data, _ = _read(port)
+        data = read_some(port, POLL_S)
         if not data and protocol.parse_settings(reply):
             break
         reply = (reply + data)[-4096:]
     return reply
 
 
-def _read(port: serial.Serial) -> tuple[bytes, int]:
-    """What has come in, and a time by which all of it was here."""
-    # pyserial can wait only for a known number of bytes, which would take twice the system calls.
-    if not select.select([port], [], [], POLL_S)[0]:
-        return b"", time.monotonic_ns()
-    data, host_ns = os.read(port.fileno(), 4096), time.monotonic_ns()
-    if not data:
-        raise OSError("the sensor hung up")
-    return data, host_ns
-
-
 def _stop(port: serial.Serial) -> None:
     port.write(protocol.STOP)
     deadline_s = time.monotonic() + _DRAIN_S
-    while _read(port)[0] and time.monotonic() < deadline_s:
+    while read_some(port, POLL_S) and time.monotonic() < deadline_s:
         pass

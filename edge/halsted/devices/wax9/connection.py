@@ -27,10 +27,6 @@ class Unreachable(DeviceError):
     """The sensor does not answer, or no longer does. A flat battery is one of the reasons."""
 
 
-class Stopped(Exception):
-    """The driver was told to stop before the sensor was streaming."""
-
-
 def check_kept(name: str, wanted: Mapping[str, int], found: Mapping[str, int]) -> None:
     if wrong := [
         f"{key} is {found[key]}, not {value}" for key, value in wanted.items() if found[key] != value

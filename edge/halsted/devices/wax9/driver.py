@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, suppress
 
 import numpy as np
 
-from halsted.devices.feed import Feed
+from halsted.devices.feed import Feed, Stopped
 from halsted.devices.wax9 import battery, classic
-from halsted.devices.wax9.connection import WHY_UNREACHABLE, Connection, Stopped, Unreachable
+from halsted.devices.wax9.connection import WHY_UNREACHABLE, Connection, Unreachable
 from halsted.devices.wax9.continuity import Continuity
 from halsted.devices.wax9.protocol import LED_COLOURS, Battery, Sample
 from halsted.devices.wax9.settings import Wax9Settings
