@@ -189,6 +189,16 @@ def test_apen_falls_as_a_sinusoid_gets_cleaner(r):
     assert np.all(np.diff(values) < 0)
 
 
+def test_xapen_does_not_follow_the_phase_between_two_sinusoids():
+    """Unlike Figure 2(d) of the paper, which falls to 0 at a phase of pi."""
+    angle, noise = np.arange(4000) * 0.05, np.random.default_rng(5).normal(0, 0.1, (2, 4000))
+    values = [
+        xapen(np.sin(angle) + noise[0], np.sin(angle + phase) + noise[1])
+        for phase in np.linspace(0, np.pi, 5)
+    ]
+    assert min(values) > 0.9 * max(values) > 0
+
+
 def test_a_constant_gives_zero_even_when_its_deviation_rounds_above_zero():
     flat, moving = np.full(1001, 0.1), signal("noise", 1001, 6)
     assert flat.std() > 0

@@ -25,7 +25,7 @@ def first_part(**changes):
 
 def moving(tip_mm, side="left"):
     track = Track(tip_mm, np.tile([1.0, 0, 0, 0], (len(tip_mm), 1)), np.array([0, 0.6, 0.8]))
-    return Segment(np.arange(len(tip_mm)) / RATE_HZ, track, track, "1", side, np.ones(len(tip_mm), bool))
+    return Segment(np.arange(len(tip_mm)) / RATE_HZ, track, track, "1", side)
 
 
 def mode(feature, found):

@@ -27,9 +27,16 @@ def family_features(method: Method, series: Iterable[Series]) -> dict[str, float
     for one in series:
         names, values = _of_series(method, one)
         features.update(zip(names, values.tolist(), strict=True))
-    if method in ("apen", "xapen"):
-        return {name: value for name, value in features.items() if name.startswith(f"{method}.")}
-    return features
+    return {name: value for name, value in features.items() if belongs(name, method)}
+
+
+def computed_with(method: Method) -> Method:
+    """ApEn and XApEn share their work, so each is picked out of both."""
+    return "entropy" if method in ("apen", "xapen") else method
+
+
+def belongs(name: str, method: Method) -> bool:
+    return method == "entropy" or name.startswith(f"{method}.")
 
 
 def _of_series(method: Method, series: Series) -> tuple[list[str], Floats]:

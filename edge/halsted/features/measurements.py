@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from halsted.features.motion import MOVING_MM_PER_S, Motion, accel_motion, pose_motion, smooth_track
+from halsted.features.septoplasty.rigid import continuous
 from halsted.features.smoothness import find_movements, log_dimensionless_jerk, sparc
 from halsted.trial import AccelStream, Floats, Measurement, PoseStream, Trial
 
@@ -87,10 +88,8 @@ def _path(stream: PoseStream, motion: Motion) -> Named:
 
     quaternion = stream.quaternion[stream.good]
     if np.isfinite(quaternion).all():
-        # q and -q are one rotation, and smoothing across a change of sign would invent a turn.
-        flips = np.cumsum(np.einsum("ij,ij->i", quaternion[1:], quaternion[:-1]) < 0) % 2 == 1
-        quaternion[1:][flips] *= -1
-        _, seen, smooth = smooth_track(stream, quaternion)
+        # Smoothing across a change of sign would invent a turn.
+        _, seen, smooth = smooth_track(stream, continuous(quaternion))
         smooth /= np.linalg.norm(smooth, axis=1, keepdims=True)
         chord = np.linalg.norm(np.diff(smooth, axis=0), axis=1)[seen[1:]]
         yield "rotation_deg", "Total rotation", np.degrees(4 * np.arcsin(chord / 2)).sum(), "deg"

@@ -3,7 +3,7 @@
 from halsted.features.codebook import Codebook
 from halsted.features.families import EVERY_FAMILY
 from halsted.features.measurements import measure
-from halsted.scoring.parts import Part
+from halsted.scoring.parts import Part, is_operation, parts_of
 from halsted.scoring.recipe import Unfit, read_inputs, recipe_for, sensors_of
 from halsted.trial import Trial
 
@@ -12,6 +12,12 @@ def every_feature(trial: Trial, codebook: Codebook | None) -> tuple[dict[str, fl
     """The features by name, and notes on the faults and on what could not be computed."""
     features = {key: measurement.value for key, measurement in measure(trial.after_shake()).items()}
     notes = list(trial.notes)
+    parts = parts_of(trial) if is_operation(trial) else []
+    for part in parts:
+        whose = f"septoplasty.{part.participant}" if len(parts) > 1 else "septoplasty"
+        if part.surgeon:
+            features |= {f"{whose}.{name}": value for name, value in part.surgeon.features.items()}
+        notes += [note for note in (*part.notes, part.problem) if note and note not in notes]
     # One kind at a time, so that a recording whose video is gone still gives its other features.
     for kind in ("accel", "video"):
         sensors = {name: sensor for name, sensor in sensors_of(trial).items() if sensor.kind == kind}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from halsted.features.septoplasty.poses import runs
 from halsted.trial import AccelStream, PoseStream, Stream, Trial
 
 LONGEST_GAP_S = 2.0
@@ -72,5 +73,5 @@ def _clipped(stream: AccelStream) -> str | None:
 
 
 def _runs(flags: np.ndarray, shortest: float) -> np.ndarray:
-    runs = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return np.asarray(runs[runs[:, 1] - runs[:, 0] >= shortest])
+    spans = runs(flags)
+    return np.asarray(spans[spans[:, 1] - spans[:, 0] >= shortest])

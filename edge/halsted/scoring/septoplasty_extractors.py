@@ -12,8 +12,6 @@ from halsted.trial import Floats
 
 def surgeon_of(inputs: Inputs) -> septoplasty.Part:
     part = inputs.part
-    if part.problem:
-        raise Unfit("quality", part.problem)
     if part.surgeon is None:
         raise Unfit("sensors", "This method reads a septoplasty, and the recording has no tool named cottle.")
     return part.surgeon

@@ -1,6 +1,6 @@
 """Septoplasty, after Ahmidi et al. 2015: from a Cottle elevator's poses to strokes and their features.
 
-Everything here is plain numpy, so the station's own process can afford to call it during a case.
+Everything here is plain numpy, so the page's process can afford to load it.
 """
 
 from halsted.features.septoplasty.calibration import (

@@ -35,7 +35,6 @@ class Part:
     strokes: Strokes
     graph: SearchGraph
     features: dict[str, float]
-    tracked_share: float  # of the time in use
     withheld: str | None  # why it must not be graded; otherwise it has every name in FAMILIES
 
     @property
@@ -124,7 +123,7 @@ def _part(surgeon: str | None, work: _Work, paper: bool) -> Part:
         withheld = "No strokes were found. Check the marks, and that the head sensor has not slipped."
     elif len(strokes) < FEWEST_STROKES or "relative_angle_rad" not in features:
         withheld = f"Too few strokes: {len(strokes)}, where a grade needs {FEWEST_STROKES}, with 3 in a row."
-    return Part(surgeon, work.segments, strokes, graph, features, share, withheld)
+    return Part(surgeon, work.segments, strokes, graph, features, withheld)
 
 
 def _out_of_range(share: float) -> str:

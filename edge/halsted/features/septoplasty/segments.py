@@ -42,7 +42,6 @@ class Segment:
     septal: Track
     tip: str
     side: str
-    head_tracked: Flags  # elsewhere the head's motion is estimated
 
 
 def follow(
@@ -70,7 +69,7 @@ def follow(
     segments = []
     for rows in (slice(*span) for span in spans):
         tracks = (Track(each.position_mm[rows], each.quaternion[rows], pointing) for each in (world, septal))
-        segments.append(Segment(grid_s[rows], next(tracks), next(tracks), bout.tip, side, tracked[rows]))
+        segments.append(Segment(grid_s[rows], next(tracks), next(tracks), bout.tip, side))
 
     ends = lifts(smooth_mm, np.abs(smooth_mm[:, 2]) if paper else SIDES[side] * smooth_mm[:, 2], RATE_HZ)
     # A stroke that touches the end of a segment may have been cut short.
