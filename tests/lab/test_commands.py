@@ -3,21 +3,31 @@
 import csv
 import re
 import shutil
+import signal
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score, confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    confusion_matrix,
+    precision_recall_fscore_support,
+)
 
-from commands import halsted_json, reported
+from commands import HALSTED, halsted_json, reported
 from halsted.errors import InputError
 from halsted.recording.ratings import Rating, save_rating
 from halsted.recording.save import save
 from halsted.scoring.bundle import read_bundle
+from halsted.scoring.every_feature import every_feature
 from halsted.scoring.score import score
 from halsted.trial import Trial
 from halsted_lab import dataset
 from halsted_sim.septoplasty import cohort, simulate
+from halsted_sim.septoplasty.operation import Operation
+from halsted_sim.septoplasty.surgeon import Surgeon
 from halsted_sim.trainee import Performance
 
 SKILLS = np.linspace(0.05, 0.95, 9)
@@ -103,14 +113,30 @@ def test_the_papers_protocol_flatters_labels_that_mean_nothing(wrists, tmp_path)
 
 
 def test_the_report_compares_the_first_papers_experiments(wrists, tmp_path):
-    found = reported("report", *wrists, "--target", "level", "--out", tmp_path / "study.html")
+    header, *rows = wrists[2].read_text().split()
+    halves = [f"{header},half", *(f"{row},{'ab'[number >= 8]}" for number, row in enumerate(rows))]
+    (tmp_path / "labels.csv").write_text("\n".join(halves))
+    options = "--labels", tmp_path / "labels.csv", "--target", "level", "half", "grs"
+    found = reported("report", wrists[0], *options, "--out", tmp_path / "study.html")
     lines = found["comparison"]["level"]
     families = [line for line in lines if line["group"] == "Accel"]
     assert [line["name"] for line in families] == ["SMT", "DCT", "DFT", "ApEn", "XApEn", "ApEn + XApEn"]
     assert list(families[0]["optimistic"]) == ["trial", "10-fold", "5-fold", "2-fold"]
     assert [line["mcnemar_p"] for line in families].count(None) == 1
     assert {line["x"] for line in lines} == {None, *range(20, 81, 10)}
-    assert "cannot be checked" in (tmp_path / "study.html").read_text()
+    recalls = [one["recall"] for one in families[0]["per_class"]["trial"].values()]
+    assert np.mean(recalls) == pytest.approx(families[0]["optimistic"]["trial"]["balanced_accuracy"])
+    assert found["notes"] == ["grs is a number, and the papers' experiments need classes."]
+    page = (tmp_path / "study.html").read_text()
+    smt = 100 * np.array([list(own[0]["unseen_people"].values()) for own in found["comparison"].values()])
+    mean, spread = smt.mean(axis=0), smt.std(axis=0, ddof=1)
+    assert f"<td>SMT</td><td><b>{mean[0]:.0f} ± {spread[0]:.0f} / {mean[1]:.0f}</b>" in page
+    assert "cannot be checked" in page
+
+
+def test_one_recording_is_not_a_study(wrists, tmp_path):
+    with pytest.raises(InputError, match="t0-0 is one recording"):
+        reported("report", wrists[0] / "t0-0", *wrists[1:], "--out", tmp_path / "study.html")
 
 
 def test_without_a_file_the_stations_ratings_are_used_and_the_raters_compared(wrists, tmp_path):
@@ -124,6 +150,39 @@ def test_without_a_file_the_stations_ratings_are_used_and_the_raters_compared(wr
     found = reported("evaluate", tmp_path / "study", "--target", "OP")
     assert found["classes"] == ["beginner", "intermediate", "expert"]
     assert (found["raters"]["raters"], found["raters"]["exact"]) == (["a", "b"], pytest.approx(5 / 9))
+    pairs = [[row[key] for row in found["predictions"]] for key in ("rated", "predicted")]
+    kappa = cohen_kappa_score(*pairs, labels=found["classes"], weights="quadratic")
+    assert found["model_as_rater"]["kappa"] == pytest.approx(kappa)
+
+
+def test_one_person_under_two_spellings_is_left_out_whole(poses, tmp_path):
+    shutil.copytree(poses[0], tmp_path / "study")
+    for folder in (tmp_path / "study").glob("t*"):
+        person, attempt = int(folder.name[1]), int(folder.name[3])
+        typed = ("who", "WHO")[attempt] + str(person)
+        save_rating(folder, Rating("a", typed, {"OP": 1 + person // 2}, "2026-01-01"))
+    assert reported("evaluate", tmp_path / "study", "--target", "OP")["people"] == 9
+
+
+def test_training_carries_on_after_ctrl_c_from_a_cache_that_names_nobody(poses, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    arguments = "train", *poses, "--target", "level", "grs", "--out", tmp_path / "m.halsted"
+    with subprocess.Popen(
+        [HALSTED, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
+        assert any(line.startswith("Testing level") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert (process.returncode, list(tmp_path.glob("*m.h*"))) == (130, [])
+
+    monkeypatch.setattr(dataset, "read_inputs", lambda *_: pytest.fail("a feature was computed again"))
+    assert reported(*arguments)["beats_baseline"]
+    kept = b"".join(path.read_bytes() for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    assert b"left.path_mm" in kept
+    assert not re.search(rb"who\d|t\d-\d|" + re.escape(bytes(poses[0])), kept)
 
 
 def test_a_recording_is_read_once_until_it_changes(poses, tmp_path, monkeypatch):
@@ -149,6 +208,19 @@ def test_each_surgeon_of_an_operation_is_learnt_from_and_graded(tmp_path):
     results = score(simulate(operation)[0], bundle)
     assert [one.grades[cohort.TARGET].label for one in results] == list(map(cohort.level, operation.surgeons))
     assert not score(replace(tracked(0.5, 0), simulated=True), bundle)[0].grades
+
+
+def test_an_operations_features_include_each_surgeons_strokes():
+    operation = Operation(surgeons=(Surgeon("ana", 0.9), Surgeon("bo", 0.1)), seconds=40, seed=1)
+    trial = simulate(operation)[0]
+    features, _ = every_feature(trial, None)
+    for result in score(trial, None):
+        whose = f"septoplasty.{result.participant}"
+        assert features[f"{whose}.strokes"] == result.measurements["strokes"].value > 0
+        assert sum(features[f"{whose}.height_mm.bin{i}"] for i in range(10)) == pytest.approx(1)
+    features, notes = every_feature(replace(trial, marks=()), None)
+    assert "cottle.path_mm" in features
+    assert sum("No tip was calibrated" in note for note in notes) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,15 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 from halsted.errors import InputError
 from halsted.features.codebook import count_series
+from halsted_lab.methods.base import Training
 from halsted_lab.methods.motion_classes import fit_codebook
+from halsted_lab.methods.neighbour import neighbour
 
 
 def blobs(random, sizes):
@@ -41,3 +46,27 @@ def test_frames_without_points_stay_in_the_series():
 def test_a_still_video_is_refused():
     with pytest.raises(InputError, match="only 5 moving points"):
         fit_codebook(np.zeros((5, 162), np.uint8), 4)
+
+
+def test_a_codebook_never_learns_from_the_person_it_is_tested_on():
+    rows = np.arange(10)
+    people, recordings = rows // 2, np.array([0, 1, 1, 2, 3, 4, 5, 6, 7, 8])  # two people shared one
+    everything = Training(rows, people % 2, people, recordings, classes=2)
+    videos = np.random.default_rng(0).integers(256, size=(10, 20, 162), dtype=np.uint8)
+
+    def means(videos, training):
+        dataset = SimpleNamespace(
+            recipe=SimpleNamespace(accel={}, camera="camera"),
+            people=people,
+            examples=[SimpleNamespace(folder=Path(str(number))) for number in recordings],
+            motion_classes=2,
+            paper=False,
+            each=lambda _, *settings: [{"dct.0": 0.0}] * len(rows) if settings else list(videos),
+        )
+        return neighbour(dataset, "dct").table_for(training).codebook.means
+
+    for training, _ in everything.folds():
+        unseen = ~np.isin(rows, training.rows)[:, None, None]
+        before = means(videos, training)
+        assert (means(np.where(unseen, 255 - videos, videos), training) == before).all()
+        assert (means(np.where(unseen, videos, 255 - videos), training) != before).any()

@@ -91,6 +91,7 @@ def test_every_kind_of_experiment_runs_and_fig_5_shows_all_ten_features(dataset,
         assert learner.fit(training).scores(test).shape == (len(test), 2)
     ((_, figure),) = figures(dataset, everything, dataset.study.targets[0].classes)
     assert len(figure.axes) == 10
+    assert not any("$" in label.get_text() for label in figure.axes[-1].get_yticklabels(which="both"))
     height = next(axes for axes in figure.axes if "height" in axes.get_xlabel())
     novice_mm, expert_mm = (steps.get_data().values @ steps.get_data().edges[1:] for steps in height.patches)
     assert 3 < novice_mm < expert_mm < 10

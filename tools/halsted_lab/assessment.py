@@ -16,6 +16,7 @@ from halsted_lab.evaluation import Outcome, by_the_paper, card, cross_validate
 from halsted_lab.methods import METHODS
 from halsted_lab.methods.auto import duration_alone
 from halsted_lab.methods.base import Learner
+from halsted_lab.raters import Agreement, agreement_in
 from halsted_lab.targets import Target
 
 log = logging.getLogger("halsted.lab")
@@ -40,29 +41,25 @@ class Assessment:
             data |= {
                 "classes": classes,
                 "per_class": self.per_class(),
-                "confusion": self.confusion().tolist(),
+                "confusion": self.unseen.confusion().tolist(),
             }
         else:
             data["spearman_interval"] = self.unseen.interval(metrics.spearman)
         if raters := dataset.study.agreements[self.target.name]:
             data["raters"] = asdict(raters)
+            data["model_as_rater"] = asdict(self.agreement())
         if self.paper:
             honest = {**self.unseen.figures(), "interval": data.pop("interval")}
             data |= {**self.paper.figures(), "optimistic": True, "honest": honest}
         return data | {"predictions": self.predictions(dataset)}
 
-    def confusion(self) -> np.ndarray:
-        return metrics.confusion(self.unseen.tested.labels, self.unseen.predicted, len(self.target.classes))
-
     def per_class(self) -> dict[str, dict[str, float | None]]:
-        counts = self.confusion()
-        totals = {"precision": counts.sum(axis=0), "recall": counts.sum(axis=1)}
-        return {
-            name: {
-                what: float(counts[i, i] / total[i]) if total[i] else None for what, total in totals.items()
-            }
-            for i, name in enumerate(self.target.classes)
-        }
+        return self.unseen.per_class(self.target.classes)
+
+    def agreement(self) -> Agreement:
+        """Of the model with the labels, measured as it is between raters."""
+        table = np.column_stack([self.unseen.tested.labels, self.unseen.predicted]).astype(np.float64)
+        return agreement_in(table, ("labels", "model"), ordered=self.target.ordered)
 
     def predictions(self, dataset: Dataset) -> list[dict[str, Any]]:
         """Each was made by the fold that left its participant out."""

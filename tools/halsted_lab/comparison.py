@@ -11,7 +11,7 @@ from halsted.errors import InputError
 from halsted_lab.dataset import Dataset
 from halsted_lab.evaluation import Outcome, by_the_paper, cross_validate
 from halsted_lab.methods import PAPERS
-from halsted_lab.methods.base import Experiment, Learner, Split
+from halsted_lab.methods.base import Experiment, Learner, Split, Training
 from halsted_lab.metrics import mcnemar
 from halsted_lab.targets import Target
 
@@ -24,9 +24,16 @@ log = logging.getLogger("halsted.lab")
 @dataclass(eq=False)
 class Line:
     experiment: Experiment
+    target: Target
     unseen: Outcome
     paper: dict[Split, Outcome]
     mcnemar: float | None = None  # against the best of its group, leaving one trial out
+
+    def by_class(self) -> dict[str, Outcome]:
+        """The outcomes whose precision and recall are given."""
+        return {"unseen_people": self.unseen} | (
+            {"trial": self.paper["trial"]} if "trial" in self.paper else {}
+        )
 
     def data(self) -> dict[str, Any]:
         return {
@@ -35,30 +42,41 @@ class Line:
             "x": self.experiment.x,
             "unseen_people": self.unseen.figures(),
             "optimistic": {split: outcome.figures() for split, outcome in self.paper.items()},
+            "per_class": {
+                split: one.per_class(self.target.classes) for split, one in self.by_class().items()
+            },
             "mcnemar_p": self.mcnemar,
         }
 
 
 def compare(dataset: Dataset) -> tuple[dict[str, list[Line]], list[str]]:
-    """The lines of each target that has classes, and notes on experiments that could not be run."""
-    rated = {target.name: dataset.rated(target) for target in dataset.study.targets if target.classes}
-    lines: dict[str, list[Line]] = {name: [] for name in rated}
-    notes = []
+    """The same lines for each target that has classes, and notes on experiments that could not be run."""
+    targets = dataset.study.targets
+    rated = {target: dataset.rated(target) for target in targets if target.classes}
+    lines: dict[str, list[Line]] = {target.name: [] for target in rated}
+    notes = [
+        f"{target.name} is a number, and the papers' experiments need classes."
+        for target in targets
+        if not target.classes
+    ]
     experiments = [one for paper in PAPERS for one in import_module(paper).experiments(dataset)]
+    if not experiments:
+        notes.append("The papers' experiments need accelerometers, video or septoplasties.")
     runs: dict[Callable[[Dataset], Learner], list[Experiment]] = {}
     for experiment in experiments if rated else ():
         runs.setdefault(experiment.learner, []).append(experiment)  # these differ only in their splits
     for number, (make, alike) in enumerate(runs.items(), 1):
-        log.info("Experiment %d of %d: %s, %s", number, len(runs), alike[0].group, alike[0].name)
+        first = alike[0]
+        setting = f" = {first.x:g}" if first.x is not None and len(alike) == 1 else ""
+        title = f"{first.group}{setting}: {first.name}"
+        log.info("Experiment %d of %d. %s", number, len(runs), title)
         try:
-            honest, literal = make(dataset), make(replace(dataset, paper=True))
-            for name, everything in rated.items():
-                unseen = cross_validate(honest, everything)
-                for one in alike:
-                    paper = {split: by_the_paper(literal, everything, split) for split in one.splits}
-                    lines[name].append(Line(one, unseen, paper))
+            found = list(_run(make(dataset), make(replace(dataset, paper=True)), alike, rated))
         except InputError as error:
-            notes.append(f"{alike[0].group}, {alike[0].name} is left out: {error}")
+            notes.append(f"{title} is left out. {error}")
+            continue
+        for line in found:
+            lines[line.target.name].append(line)
     groups = list(dict.fromkeys(experiment.group for experiment in experiments))
     for own in lines.values():
         own.sort(key=lambda line: groups.index(line.experiment.group))
@@ -70,6 +88,16 @@ def compare(dataset: Dataset) -> tuple[dict[str, list[Line]], list[str]]:
 def papers_figures(dataset: Dataset, target: Target) -> Iterator[tuple[str, "Figure"]]:
     for paper in PAPERS:
         yield from import_module(paper).figures(dataset, dataset.rated(target), target.classes)
+
+
+def _run(
+    honest: Learner, literal: Learner, alike: list[Experiment], rated: dict[Target, Training]
+) -> Iterator[Line]:
+    for target, everything in rated.items():
+        unseen = cross_validate(honest, everything)
+        for one in alike:
+            paper = {split: by_the_paper(literal, everything, split) for split in one.splits}
+            yield Line(one, target, unseen, paper)
 
 
 def _test_against_the_best(group: list[Line]) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import median_low
 from typing import Any, TypeVar
 
@@ -56,7 +56,7 @@ class Dataset:
 
     @property
     def people(self) -> Indices:
-        return np.unique([example.participant for example in self.examples], return_inverse=True)[1]
+        return np.unique([example.person for example in self.examples], return_inverse=True)[1]
 
     @cached_property
     def is_operation(self) -> bool:
@@ -91,7 +91,7 @@ class Dataset:
 def read_dataset(study: Study, kinds: Collection[str], sensors: Sequence[str] = ()) -> Dataset:
     """Reads the `sensors` named, or else all the usual ones of those kinds."""
     recipe = _usual_recipe(study, kinds, sensors)
-    found = _each(study.examples, _overview, recipe, title="Checking recordings")
+    found = in_parallel(partial(_checked, recipe=recipe), study.examples, "Checking recordings")
     notes = [
         f"{example.folder.name} is left out: {fault}"
         for example, fault in zip(study.examples, found, strict=True)
@@ -107,11 +107,12 @@ def read_dataset(study: Study, kinds: Collection[str], sensors: Sequence[str] = 
 
 
 def _each(examples: list[Example], job: Callable[..., T], *args: Any, title: str) -> list[T]:
-    def once(example: Example) -> T:
-        key = fingerprint(example.folder), example.participant, job, args
-        return remembered(key, lambda: job(example, *args))
+    return in_parallel(lambda example: _once(example, job, *args), examples, title)
 
-    return in_parallel(once, examples, title)
+
+def _once(example: Example, job: Callable[..., T], *args: Any) -> T:
+    """What `job` returns is kept on disk, where it outlives an erasure. So it must name nobody."""
+    return remembered((fingerprint(example.folder), example.person, job, args), lambda: job(example, *args))
 
 
 def _on_inputs(
@@ -129,14 +130,19 @@ def _sensors(example: Example) -> dict[str, Sensor]:
     return {} if is_operation(trial) else sensors_of(trial)
 
 
-def _overview(example: Example, recipe: Recipe) -> Overview | str:
-    """Or why the part cannot be used."""
-    part = example.part()
+def _checked(example: Example, recipe: Recipe) -> Overview | str:
+    """Or why the part cannot be used. That is never cached, since it may name a file."""
     try:
-        inputs = read_inputs(part, recipe)
+        return _once(example, _overview, recipe)
     except Unfit as unfit:
         return str(unfit)
-    return " ".join(inputs.faults) or Overview(inputs.duration_s, inputs.measurements, traits(inputs))
+
+
+def _overview(example: Example, recipe: Recipe) -> Overview:
+    inputs = read_inputs(example.part(), recipe)
+    if inputs.faults:
+        raise Unfit("quality", *inputs.faults)
+    return Overview(inputs.duration_s, inputs.measurements, traits(inputs))
 
 
 def _usual_recipe(study: Study, kinds: Collection[str], named: Sequence[str]) -> Recipe:

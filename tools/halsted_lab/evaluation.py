@@ -46,6 +46,19 @@ class Outcome:
         )
         return {metric.__name__: metric(self.tested.labels, self.predicted) for metric in pair}
 
+    def confusion(self) -> Indices:
+        return metrics.confusion(self.tested.labels, self.predicted, self.tested.classes)
+
+    def per_class(self, classes: Sequence[str]) -> dict[str, dict[str, float | None]]:
+        counts = self.confusion()
+        totals = {"precision": counts.sum(axis=0), "recall": counts.sum(axis=1)}
+        return {
+            name: {
+                what: float(counts[i, i] / total[i]) if total[i] else None for what, total in totals.items()
+            }
+            for i, name in enumerate(classes)
+        }
+
     def interval(self, metric: metrics.Metric) -> tuple[float, float]:
         return metrics.interval(metric, self.tested.labels, self.predicted, self.tested.people)
 

@@ -63,9 +63,14 @@ def agreement(labels: "Sequence[Label]", target: str) -> Agreement | None:
     order = _order(distinct)
     codes = order or {value: float(i) for i, value in enumerate(distinct)}
     table = np.array([[codes[row[rater]] if rater in row else np.nan for rater in raters] for row in rows])
-    exact, kappa = _kappa(table, weighted=bool(order))
-    icc, form = _icc(table) if order else (None, None)
-    return Agreement(tuple(raters), len(rows), exact, kappa, bool(order), icc, form)
+    return agreement_in(table, raters, ordered=bool(order))
+
+
+def agreement_in(table: Floats, raters: Sequence[str], *, ordered: bool) -> Agreement:
+    """Rows are what was rated and columns are raters, with NaN where a rater did not rate."""
+    exact, kappa = _kappa(table, weighted=ordered)
+    icc, form = _icc(table) if ordered else (None, None)
+    return Agreement(tuple(raters), len(table), exact, kappa, ordered, icc, form)
 
 
 def _order(distinct: list[str]) -> dict[str, float]:
@@ -78,10 +83,7 @@ def _order(distinct: list[str]) -> dict[str, float]:
 
 
 def _kappa(table: Floats, *, weighted: bool) -> tuple[float, float | None]:
-    """Exact agreement, and Cohen's kappa pooled over every pair of raters (Conger 1980).
-
-    Rows are what was rated and columns are raters, with NaN where a rater did not rate.
-    """
+    """Exact agreement, and Cohen's kappa pooled over every pair of raters (Conger 1980)."""
     observed = by_chance = same = pairs = 0.0
     for a, b in combinations(table.T, 2):
         both = np.isfinite(a + b)

@@ -25,11 +25,16 @@ class Example:
     participant: str
     place: str = ""  # of its labels
 
+    @property
+    def person(self) -> str:
+        """The same however the id was typed, or a person would be tested by a model that had seen them."""
+        return _person(self.participant)
+
     def part(self, paper: bool = False) -> Part:
         """Read afresh each time, since a study of long operations does not fit in memory."""
         parts = parts_of(load(self.folder), paper=paper)
         for part in parts:
-            if _same(part.participant, self.participant) or (len(parts) == 1 and not part.participant):
+            if _person(part.participant) == self.person if part.participant else len(parts) == 1:
                 return part
         owners = " and ".join(f"{part.participant}'s" for part in parts)
         raise InputError(f"{self.place}: {self.folder.name} is {owners}, not {self.participant}'s.")
@@ -123,5 +128,5 @@ def _recording_named(cell: str, recordings: dict[str, Path], folded: dict[str, s
     return cell if cell in recordings else folded.get(stem.casefold())
 
 
-def _same(recorded: str | None, labelled: str) -> bool:
-    return recorded is not None and recorded.casefold().lstrip("0") == labelled.casefold().lstrip("0")
+def _person(participant: str) -> str:
+    return participant.casefold().lstrip("0")

@@ -25,9 +25,13 @@ def share(value: float | None) -> str:
 
 
 def agreement(raters: Agreement) -> str:
+    same = ", ".join(filter(None, [f"same rating {raters.exact:.1%}", coefficients(raters)]))
+    return f"{same} ({len(raters.raters)} raters, {raters.rated} trials)"
+
+
+def coefficients(raters: Agreement) -> str:
     measures = {f"{'weighted ' * raters.weighted}kappa": raters.kappa, raters.icc_form: raters.icc}
-    known = "".join(f", {name} {value:.2f}" for name, value in measures.items() if value is not None)
-    return f"same rating {raters.exact:.1%}{known} ({len(raters.raters)} raters, {raters.rated} trials)"
+    return ", ".join(f"{name} {value:.2f}" for name, value in measures.items() if value is not None)
 
 
 def verdict(card: Card) -> str:

@@ -26,7 +26,7 @@ def in_parallel(job: Callable[[Item], T], items: Sequence[Item], title: str) -> 
 
 
 def remembered(key: object, job: Callable[[], T]) -> T:
-    """`key` must hold all that the answer depends on, apart from Halsted's own code."""
+    """`key` must hold all that the answer depends on, apart from Halsted's own code. It is kept hashed."""
     return cast(T, _store(cache_folder())(joblib.hash((_code_version(), key)), job))
 
 

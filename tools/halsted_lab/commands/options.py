@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 _FIGURES = ("accuracy", "balanced_accuracy", "spearman", "mae")
 
 
-def add_study(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
-    parser.add_argument(
+def add_study(parser: argparse.ArgumentParser, folder: str = "a folder of recordings") -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help=folder)
+    study = parser.add_argument_group("for a folder of recordings")
+    study.add_argument(
         "--labels",
         type=Path,
         metavar="FILE",
         help="CSV or xlsx with recording, participant and the targets; default: ratings made on the station",
     )
-    parser.add_argument(
+    study.add_argument(
         "--target",
         nargs="+",
         action="extend",
@@ -34,10 +35,12 @@ def add_study(parser: argparse.ArgumentParser) -> None:
         metavar="COL",
         help="default: the task's criteria; COL:classes, COL:osats or COL:number says how to read one",
     )
-    parser.add_argument("--task", help="a task's name, or its TOML file; default: the recordings' own")
-    parser.add_argument("--method", choices=METHODS, default="auto")
-    parser.add_argument("--sensors", nargs="+", default=[], metavar="ROLE", help="default: all, fused")
-    parser.add_argument(
+    study.add_argument("--task", help="a task's name, or its TOML file; default: the recordings' own")
+    study.add_argument(
+        "--method", choices=METHODS, default="auto", metavar="M", help=f"{', '.join(METHODS)}; default: auto"
+    )
+    study.add_argument("--sensors", nargs="+", default=[], metavar="ROLE", help="default: all, fused")
+    study.add_argument(
         "--motion-classes", type=int, choices=range(2, 21), metavar="K", help="for video: 2 to 20, default 14"
     )
 
@@ -67,7 +70,7 @@ def open_dataset(args: argparse.Namespace) -> "Dataset":
 
 def summary(dataset: "Dataset", method: str, assessments: "Sequence[Assessment]", **written: Path) -> Report:
     """With several targets, the figures at the top are their means, and all must beat the baseline."""
-    from halsted_lab.wording import OPTIMISTIC, agreement, figures, share, verdict
+    from halsted_lab.wording import OPTIMISTIC, agreement, coefficients, figures, share, verdict
 
     targets = {one.target.name: one.data(dataset) for one in assessments}
     data: dict[str, Any] = dict(*targets.values()) if len(targets) == 1 else {}
@@ -93,10 +96,11 @@ def summary(dataset: "Dataset", method: str, assessments: "Sequence[Assessment]"
             rows.append(("Paper's protocol", f"{figures(one.paper)}: optimistic"))
         if raters := dataset.study.agreements[one.target.name]:
             rows.append(("Between raters", agreement(raters)))
+            rows.append(("Model and labels", coefficients(one.agreement())))
         lines = [*table(rows), *bullets([verdict(card)])]
         if classes := one.target.classes:
             shares = (map(share, both.values()) for both in one.per_class().values())
-            counts = zip(classes, one.confusion().tolist(), shares, strict=True)
+            counts = zip(classes, one.unseen.confusion().tolist(), shares, strict=True)
             heading = ("rated \\ graded", *classes, "precision", "recall")
             lines += ["", *table([heading, *((name, *row, *both) for name, row, both in counts)])]
         parts.append((f"{one.target.name}: {card.trials} trials of {card.people} people{simulated}", lines))

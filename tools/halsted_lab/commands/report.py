@@ -1,7 +1,7 @@
 """Write one recording's result, or a study's, as one HTML file.
 
-Given a recording, it is the page's result view. Given a folder of them, it evaluates the study, and runs
-every experiment of both papers on it.
+Given one recording, it writes the result as the station's page shows it, with the video. Given a folder of
+rated recordings, it evaluates them as `evaluate` does, and runs every experiment of both papers on them.
 """
 
 import argparse
@@ -9,13 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from halsted.cli.report import Report, bullets, sections
+from halsted.errors import InputError
 from halsted_lab.commands.options import add_study, open_dataset, prepare_out, summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_study(parser)
+    add_study(parser, folder="one recording, or a folder of them")
     parser.add_argument("--out", type=Path, metavar="NAME.html", help="default: DIR's name, with .html")
-    parser.add_argument("--no-video", action="store_true", help="leave a recording's video out")
+    recording = parser.add_argument_group("for one recording")
+    recording.add_argument("--no-video", action="store_true", help="leave the video out")
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -29,6 +31,9 @@ def run(args: argparse.Namespace) -> Report:
 def _recording(args: argparse.Namespace) -> Report:
     from halsted.station.web.report import write_report
 
+    for_study = args.labels, args.target, args.task, args.sensors, args.motion_classes, args.method != "auto"
+    if any(for_study):
+        raise InputError(f"{args.folder} is one recording. For a study, give the folder that holds them all.")
     notes = write_report(args.folder.resolve(), args.out, with_video=not args.no_video)
     text = sections(("Notes", bullets(notes)), ("Wrote", bullets([str(args.out)])))
     return Report({"report": str(args.out), "notes": notes}, text)

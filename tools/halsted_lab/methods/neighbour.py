@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from halsted.errors import InputError
 from halsted.features.codebook import Codebook
-from halsted.features.families import Method
+from halsted.features.families import Method, belongs, computed_with
 from halsted.features.video_series import descriptors_of
 from halsted.scoring.recipe import Inputs
 from halsted.trial import Floats
@@ -92,8 +92,9 @@ def neighbour(dataset: Dataset, family: Method) -> Neighbour:
         if teachers:
             points, size = np.concatenate([samples[row] for row in teachers]), dataset.motion_classes
             codebook = remembered((points, size), lambda: fit_codebook(points, size))
-        rows = dataset.each(_features, family, codebook)
-        return Table(list(rows[0]), np.array([list(row.values()) for row in rows]), codebook)
+        rows = dataset.each(_features, computed_with(family), codebook)
+        names = [name for name in rows[0] if belongs(name, family)]
+        return Table(names, np.array([[row[name] for name in names] for row in rows]), codebook)
 
     if not recipe.camera:
         plain = table(())

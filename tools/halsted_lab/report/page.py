@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
-from itertools import groupby
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -11,14 +10,13 @@ from halsted.durable import write_file
 from halsted.scoring.bundle_manifest import BundleManifest, Classes
 from halsted_lab import metrics, wording
 from halsted_lab.assessment import Assessment
-from halsted_lab.comparison import Line, papers_figures
+from halsted_lab.comparison import Line
 from halsted_lab.dataset import Dataset
-from halsted_lab.evaluation import Outcome
+from halsted_lab.raters import Agreement
 from halsted_lab.references import references
 from halsted_lab.report import plots
+from halsted_lab.report.experiments import experiments
 from halsted_lab.report.markup import Html, picture, table, tag, tile
-
-_SPLITS = {"trial": "One trial out", "person": "One person out", "hold-out": "Hold-out"}
 
 
 def write_report(
@@ -39,8 +37,8 @@ def write_report(
     with rc_context(plots.STYLE):  # type: ignore[arg-type]
         for one in assessments:
             body.append(tag("section", *_target(dataset, one, model)))
-            if lines := (comparison or {}).get(one.target.name):
-                body.append(tag("section", *_comparison(dataset, one, lines)))
+        if comparison and any(comparison.values()):
+            body.append(tag("section", *experiments(dataset, comparison)))
     if experts := list(_experts(dataset)):
         body.append(tag("section", *experts))
     if dataset.notes:
@@ -96,7 +94,7 @@ def _target(dataset: Dataset, one: Assessment, model: BundleManifest | None) -> 
         }
     yield tag("div", *(picture(*item) for item in pictures.items()), class_="pair")
     if one.target.classes:
-        counts = zip(one.per_class().items(), one.confusion().sum(axis=1), strict=True)
+        counts = zip(one.per_class().items(), one.unseen.confusion().sum(axis=1), strict=True)
         rows = ((label, count, *map(wording.share, both.values())) for (label, both), count in counts)
         yield table(("Class", "Trials", "Precision", "Recall"), rows)
     predictions = one.predictions(dataset)
@@ -121,53 +119,13 @@ def _tiles(dataset: Dataset, one: Assessment) -> Iterator[Html]:
         yield tile("Spearman", f"{card.spearman:.2f}", within.format(*one.unseen.interval(metrics.spearman)))
         yield tile("Duration alone", f"{duration['mae']:.2f}", f"Spearman {duration['spearman']:.2f}")
     if raters := dataset.study.agreements[one.target.name]:
-        yield tile(
-            "Between raters",
-            "-" if raters.kappa is None else f"κ {raters.kappa:.2f}",
-            wording.agreement(raters),
-        )
+        model = one.agreement()
+        yield tile("Between raters", _kappa(raters), wording.agreement(raters))
+        yield tile("Model and labels", _kappa(model), wording.coefficients(model))
 
 
-def _comparison(dataset: Dataset, one: Assessment, lines: list[Line]) -> Iterator[Html]:
-    yield tag("h2", f"{one.target.name}: the papers' experiments")
-    yield tag(
-        "p",
-        "Only the column for unseen people is honest. ",
-        "The others follow the paper's protocol, which is optimistic. ",
-        " ".join(wording.OPTIMISTIC),
-        class_="warn",
-    )
-    yield tag(
-        "p",
-        "Each cell is the micro average (accuracy) / the macro average (balanced accuracy), in percent. "
-        "McNemar's exact test compares a line with the best of its group, leaving one trial out. "
-        "Picking the best line of a table is itself tuning on the test data.",
-        class_="soft",
-    )
-    yield _lines_table([line for line in lines if line.experiment.x is None])
-    swept = [line for line in lines if line.experiment.x is not None]
-    for group, own in groupby(swept, lambda line: line.experiment.group):
-        yield picture(f"{group}.", plots.sweep(list(own)))
-    if swept:
-        yield tag("details", tag("summary", "The figures behind these plots"), _lines_table(swept))
-    for caption, figure in papers_figures(dataset, one.target):
-        yield picture(caption, figure)
-
-
-def _lines_table(lines: list[Line]) -> Html:
-    def cell(outcome: Outcome | None) -> str:
-        return " / ".join(f"{100 * value:.0f}" for value in outcome.figures().values()) if outcome else ""
-
-    columns = list(dict.fromkeys(split.split()[0] for line in lines for split in line.paper))
-    rows: list[Sequence[object]] = []
-    for group, own in groupby(lines, lambda line: line.experiment.group):
-        rows.append([group])
-        for line in own:
-            paper = {split.split()[0]: outcome for split, outcome in line.paper.items()}
-            name = line.experiment.name + ("" if line.experiment.x is None else f", {line.experiment.x:g}")
-            p_value = "best" * ("trial" in paper) if line.mcnemar is None else f"{line.mcnemar:.3f}"
-            rows.append([name, tag("b", cell(line.unseen)), *(cell(paper.get(c)) for c in columns), p_value])
-    return table(["", "Unseen people", *(_SPLITS.get(one, one) for one in columns), "McNemar p"], rows)
+def _kappa(raters: Agreement) -> str:
+    return "-" if raters.kappa is None else f"κ {raters.kappa:.2f}"
 
 
 def _experts(dataset: Dataset) -> Iterator[Html]:

@@ -26,7 +26,7 @@ _TRIALS_PER_DOT = 20
 
 
 def confusion(assessment: Assessment) -> Figure:
-    counts, classes = assessment.confusion(), assessment.target.classes
+    counts, classes = assessment.unseen.confusion(), assessment.target.classes
     figure, (axes,) = _figure()
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     axes.pcolormesh(*[np.arange(len(classes))] * 2, shares, cmap="Blues", vmin=0, vmax=1.1, edgecolor="white")
@@ -65,19 +65,24 @@ def scatter(outcome: Outcome) -> Figure:
     return figure
 
 
-def sweep(lines: Sequence[Line]) -> Figure:
-    figure, panels = _figure(2)
-    for name in dict.fromkeys(line.experiment.name for line in lines):
-        own = [line for line in lines if line.experiment.name == name]
-        outcomes = [line.unseen for line in own], [next(iter(line.paper.values())) for line in own]
-        for axes, along in zip(panels, outcomes, strict=True):
-            axes.plot(
-                [line.experiment.x or 0 for line in own], [one.merit for one in along], ".-", label=name
-            )
-    for axes, title in zip(panels, ("Unseen people", "The paper's protocol (optimistic)"), strict=True):
-        axes.set(title=title, xlabel=lines[0].experiment.group, ylim=(0, 1.03))
+def sweep(rows: Sequence[Sequence[Line]]) -> Figure:
+    """Each row is one experiment on every target, and is drawn as their mean."""
+    experiments = [row[0].experiment for row in rows]
+    merits = {
+        "Unseen people": [[line.unseen.merit for line in row] for row in rows],
+        "The paper's protocol (optimistic)": [
+            [next(iter(line.paper.values())).merit for line in row] for row in rows
+        ],
+    }
+    if len({one.splits for one in experiments}) > 1:  # it is the paper's split that is swept
+        del merits["Unseen people"]
+    names, x = np.array([one.name for one in experiments]), np.array([one.x for one in experiments])
+    figure, panels = _figure(len(merits))
+    for axes, (title, merit) in zip(panels, merits.items(), strict=True):
+        for name in dict.fromkeys(names):
+            axes.plot(x[names == name], np.mean(merit, axis=1)[names == name], ".-", label=name)
+        axes.set(title=title, xlabel=experiments[0].group, xticks=np.unique(x), ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_xticks(sorted({line.experiment.x or 0 for line in lines}))
     panels[0].set_ylabel("Balanced accuracy")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     return figure

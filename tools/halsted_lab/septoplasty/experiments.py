@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from halsted.features.septoplasty_methods.hmm import Motion
 from halsted.features.septoplasty_methods.paths import Frame, View
@@ -60,7 +61,8 @@ def _tables() -> Iterator[_Line]:
             name = f"{prefix}{number}: {_NAMES[feature].partition(' (')[0].lower()}"
             yield group, name, partial(Profiles, features=[feature]), None
         yield group, "All, by vote", partial(Profiles, features=features), None
-    yield group, "All, in the world frame", partial(Profiles, features=SIGNAL_FEATURES, frame="world"), None
+    in_the_world = partial(Profiles, features=SIGNAL_FEATURES, frame="world")
+    yield "Signal features", "All, in the world frame", in_the_world, None
     for motion, frame, normalised in itertools.product(get_args(Motion), _FRAMES, (False, True)):
         name = f"{motion} and orientation, {frame} frame{', normalised' * normalised}"
         yield "HMM inputs", name, partial(Likeliest, frame=frame, motion=motion, normalised=normalised), None
@@ -76,20 +78,11 @@ def _sweeps() -> Iterator[_Line]:
         for size in PAPER_COMPONENTS:
             learner = partial(Profiles, features=features, bins=[max(PAPER_BINS)], components=[size])
             yield "Principal components of 30 bins", name, learner, size
+    hmm = partial(Likeliest, frame="septal")
     for states in _STATES:
-        yield (
-            "HMM states",
-            "3 Gaussians each",
-            partial(Likeliest, frame="septal", sizes=[(states, 3)]),
-            states,
-        )
+        yield "HMM states", "3 Gaussians each", partial(hmm, sizes=[(states, 3)]), states
     for count in _MIXTURES:
-        yield (
-            "HMM Gaussians per state",
-            "3 states",
-            partial(Likeliest, frame="septal", sizes=[(3, count)]),
-            count,
-        )
+        yield "HMM Gaussians per state", "3 states", partial(hmm, sizes=[(3, count)]), count
 
 
 def figures(dataset: Dataset, everything: Training, classes: list[str]) -> Iterator[tuple[str, Figure]]:
@@ -130,5 +123,7 @@ def _draw_bins(axes: Axes, feature: str, profiles: Floats, members: dict[str, np
     if feature == "spectrum_mm":
         heights /= np.diff(starts, append=profiles.shape[1])
         axes.set(ylabel="Magnitude (mm)", yscale="log")
+        # The default labels are mathtext, which the report turns off.
+        axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=LogFormatter())
     for (name, own), colour in zip(members.items(), _colours(members), strict=True):
         axes.stairs(heights[own].mean(axis=0), edges, baseline=None, label=name, color=colour, linewidth=2)
