@@ -8,53 +8,31 @@ Times are processor seconds, which is what one core would take.
 import os
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.recordings import write_trial
 from benchmarks.targets import Targets
-from halsted.features.vision.spec import POINT_ROW, RATE_HZ, SETTINGS, STATS_ROW
-from halsted.recording.manifest import vision_file
-from halsted.recording.save import save
-from halsted.recording.vision import VisionWriter
-from halsted.scoring.catch_up import vision_of
-from halsted.trial import Trial
 from halsted_lab.dataset import read_dataset
 from halsted_lab.evaluation import cross_validate, permutation_test
 from halsted_lab.methods import METHODS
 from halsted_lab.study import read_study
-from halsted_sim.bench_video import film
 from halsted_sim.trainee import Performance
 
 PEOPLE = 37
 TRIAL_S = 133
-FILMED_S = 6
 
 
 def write_study(folder: Path) -> None:
     random = np.random.default_rng(0)
-    camera = film(Performance("suturing", 0.5, FILMED_S))
-    filmed, _ = vision_of(Trial(streams={"camera": camera}), "camera")
-    assert filmed
-    camera = replace(camera, time_s=np.arange(TRIAL_S * camera.rate_hz) / camera.rate_hz, frames=None)
-    frames_ns = np.rint(np.arange(TRIAL_S * RATE_HZ) * 1e9 / RATE_HZ)
     rows = ["recording,participant,OP"]
     for trial in range(2 * PEOPLE):
         person, attempt = divmod(trial, 2)
         skill = person / (PEOPLE - 1)
-        streams = Performance("suturing", skill, TRIAL_S, person=person, attempt=attempt).accel()
-        save(Trial(streams={**streams, "camera": camera}), folder / f"t{trial}")
-        points = random.choice(filmed.points, len(filmed.points) * TRIAL_S // FILMED_S).view(POINT_ROW)
-        points["host_ns"] = np.sort(random.choice(frames_ns, len(points)))
-        stats = np.resize(filmed.stats, len(frames_ns)).view(STATS_ROW)
-        stats["host_ns"] = frames_ns
-        path = folder / f"t{trial}" / vision_file("camera")
-        writer = VisionWriter(path, SETTINGS, (POINT_ROW, STATS_ROW), patient=True)
-        writer.write(points, stats)
-        writer.seal()
-        writer.close()
+        performance = Performance("suturing", skill, TRIAL_S, person=person, attempt=attempt)
+        write_trial(folder / f"t{trial}", performance, TRIAL_S, random)
         rows.append(f"t{trial},p{person},{np.clip(round(random.normal(1 + 4 * skill, 0.5)), 1, 5)}")
     (folder / "labels.csv").write_text("\n".join(rows))
 

@@ -340,7 +340,8 @@ class Station:
         while not self._closing.wait(wait_s):
             try:
                 session, now_s = self._session, time.monotonic()
-                if session and (now_s >= live_at_s or session.guiding):
+                readable = self._disk.condition.state not in ("missing", "stalled")
+                if session and readable and (now_s >= live_at_s or session.guiding):
                     live_at_s = max(min(live_at_s, now_s) + LIVE_EVERY_S, now_s + LIVE_EVERY_S / 2)
                     self.scorer.watch(session.glance)
                 # A start may hold the lock while devices connect. The status must go out all the same.

@@ -52,6 +52,8 @@ def _wrong(stream: Stream, start_s: float) -> int:
     else:
         assert isinstance(stream, PoseStream)
         values = stream.position_mm / _MM_PER_ROW
+    measured = ~np.isnan(values[:, 0])
+    values, due = values[measured], due[measured]
     row = values[:, 0]
     whole = (np.abs(row - np.rint(row)) < 1e-3) & ~values[:, 1:].any(axis=1)
     # A fit to a few late arrivals is itself late, and says so.
