@@ -43,3 +43,6 @@ class Mosquitto:
     def _listening(self):
         with socket.socket() as probe:
             return probe.connect_ex((HOST, self.port)) == 0
+
+    def send(self, signal):
+        self._process.send_signal(signal)

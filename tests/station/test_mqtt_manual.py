@@ -6,11 +6,13 @@ import sys
 from pathlib import Path
 
 from halsted.scoring.live import Guidance, Live
+from halsted.scoring.replay import Erasure, Replay
 from halsted.scoring.result import Result, StreamSummary, retractions, save_results
 from halsted.scoring.verdict import Card, Grade, ModelSummary, Reference, Withheld
 from halsted.station import verbs
 from halsted.station.config import StationConfig
 from halsted.station.mqtt.settings import MqttSettings
+from halsted.station.mqtt.status import Disk, Status
 from halsted.station.station import Station
 from halsted_sim.subscriber import Subscriber
 from shelf import result_of, shelve
@@ -32,6 +34,10 @@ def test_every_verb_and_field_is_described(tmp_path):
         Reference,
         Withheld,
         Live,
+        Erasure,
+        Replay,
+        Status,
+        Disk,
         Guidance,
         MqttSettings,
     ]

@@ -1,13 +1,17 @@
+"""The outbox, the courier and the connection, against a real mosquitto."""
+
 import json
-import subprocess
+import signal
 from contextlib import contextmanager
 
 import pytest
+from pydantic import ValidationError
 
 from halsted.station.mqtt.broker import Broker
 from halsted.station.mqtt.courier import Courier
 from halsted.station.mqtt.settings import MqttSettings
 from halsted.station.outbox import Outbox
+from halsted_sim.site import ShippedBroker, certify
 from halsted_sim.subscriber import Subscriber
 from mosquitto import Mosquitto
 from waiting import wait_for
@@ -16,9 +20,11 @@ both_protocols = pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 
 
 @contextmanager
-def delivering(folder, mosquitto, **settings):
+def delivering(folder, mosquitto=None, station="s", **settings):
+    folder.mkdir(exist_ok=True)
     outbox = Outbox(folder)
-    broker = Broker(MqttSettings(host=mosquitto.host, port=mosquitto.port, **settings), "s")
+    address = {"host": mosquitto.host, "port": mosquitto.port} if mosquitto else {}
+    broker = Broker(MqttSettings(**address, **settings), station)
     courier = Courier(outbox, broker)
     broker.open()
     try:
@@ -30,50 +36,85 @@ def delivering(folder, mosquitto, **settings):
 
 def put(outbox, numbers):
     for number in numbers:
-        outbox.put(json.dumps({"id": number}).encode())
+        outbox.put(json.dumps({"id": number}).encode(), f"r{number}")
 
 
 @both_protocols
-def test_results_outlast_a_dead_broker_and_a_restart(tmp_path, mosquitto, protocol):
+def test_results_outlast_a_dead_broker_and_a_restart_in_order(tmp_path, mosquitto, protocol):
     mosquitto.stop()
     with delivering(tmp_path, mosquitto, protocol=protocol) as (outbox, broker, _):
-        put(outbox, range(60))
-        assert "cannot be reached" in wait_for(lambda: broker.problem)
+        put(outbox, range(20))
+        assert "cannot be reached (Connection refused)" in wait_for(lambda: broker.problem)
     mosquitto.start()
     with (
         Subscriber(mosquitto.host, mosquitto.port, "s") as subscriber,
         delivering(tmp_path, mosquitto, protocol=protocol) as (outbox, _, _),
     ):
-        put(outbox, range(60, 100))
+        put(outbox, range(20, 30))
         arrived = []
-        while len(set(arrived)) < 100:
+        while len(set(arrived)) < 30:
             arrived.append(subscriber.next("result")["id"])
-        assert list(dict.fromkeys(arrived)) == list(range(100))
+        assert list(dict.fromkeys(arrived)) == list(range(30))
         wait_for(lambda: not list(tmp_path.iterdir()))
 
 
-@both_protocols
-def test_a_refused_result_stays_until_the_broker_takes_it(tmp_path, mosquitto, protocol):
-    mosquitto.stop()
-    mosquitto.start(acl="topic read #")
-    with delivering(tmp_path, mosquitto, protocol=protocol) as (outbox, _, courier):
+def test_a_result_that_is_erased_in_flight_is_not_sent_on_the_next_connection(tmp_path, mosquitto):
+    with delivering(tmp_path, mosquitto) as (outbox, broker, courier):
+        wait_for(lambda: broker.connected)
+        mosquitto.send(signal.SIGSTOP)
         put(outbox, [1])
-        assert "access rules" in wait_for(lambda: courier.problem)
-        assert len(list(tmp_path.iterdir())) == 1
+        wait_for(lambda: any(attempt.receipts for attempt in list(courier._attempts.values())))
+        outbox.drop("r1", None)
+        mosquitto.send(signal.SIGKILL)
         mosquitto.stop()
         mosquitto.start()
-        wait_for(lambda: not len(outbox) and not courier.problem)
-
-
-def test_tls_checks_the_brokers_certificate(tmp_path):
-    key, certificate, outbox_folder = tmp_path / "key.pem", tmp_path / "certificate.pem", tmp_path / "outbox"
-    outbox_folder.mkdir()
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    with Mosquitto(tmp_path, f"keyfile {key}\ncertfile {certificate}") as mosquitto:
-        with delivering(outbox_folder, mosquitto, tls=True) as (outbox, broker, _):
-            put(outbox, [1])
-            wait_for(lambda: broker.problem)
-            assert len(outbox) == 1
-        with delivering(outbox_folder, mosquitto, ca_file=certificate) as (outbox, _, _):
+        with Subscriber(mosquitto.host, mosquitto.port, "s") as subscriber:
+            put(outbox, [2])
             wait_for(lambda: not len(outbox))
+            assert subscriber.next("result")["id"] == 2
+
+
+def test_the_brokers_limit_of_messages_in_flight_is_kept_to(tmp_path):
+    with (
+        Mosquitto(tmp_path, "max_inflight_messages 2") as mosquitto,
+        delivering(tmp_path / "outbox", mosquitto) as (outbox, broker, _),
+    ):
+        put(outbox, range(15))
+        wait_for(lambda: not len(outbox))
+        assert broker._link[1].max_inflight_messages == 2
+
+
+def test_a_wrong_certificate_password_or_name_delivers_nothing_and_says_why(tmp_path):
+    certify(tmp_path, "stranger", None)
+    (wrong := tmp_path / "wrong").write_text("not-the-password")
+    with ShippedBroker(tmp_path / "broker", ["s", "other"]) as shipped:
+        cases = [
+            (shipped.login("s") | {"ca_file": tmp_path / "stranger.crt"}, "is not trusted"),
+            (shipped.login("s") | {"host": "localhost"}, "is not trusted (Hostname mismatch"),
+            (shipped.login("s") | {"password_file": wrong}, "refused the connection: Not authorized"),
+            (
+                shipped.login("s", certificate=True) | {"certificate_file": tmp_path / "stranger.pem"},
+                "The broker",
+            ),
+            (shipped.login("other"), "access rules"),
+        ]
+        for number, (settings, why) in enumerate(cases, 1):
+            with delivering(tmp_path / "outbox", **settings) as (outbox, broker, courier):
+                put(outbox, [number])
+                assert why in wait_for(lambda: broker.problem or courier.problem)
+                assert len(outbox) == number
+        with delivering(tmp_path / "outbox", **shipped.login("s")) as (outbox, _, _):
+            wait_for(lambda: not len(outbox))
+
+
+def test_tls_is_the_default_off_loopback_and_no_secret_is_silently_unused():
+    assert [MqttSettings(host=host).uses_tls for host in ("localhost", "::1", "10.0.0.2", "broker")] == [
+        0,
+        0,
+        1,
+        1,
+    ]
+    assert MqttSettings(certificate_file="a.pem").uses_tls
+    for mistake in ({"password_file": "p"}, {"key_file": "k"}, {"tls": False, "ca_file": "ca.crt"}):
+        with pytest.raises(ValidationError):
+            MqttSettings(**mistake)

@@ -55,7 +55,7 @@ def add(station, participant, trial=None):
 
 
 def sent(station, folder):
-    results = (json.loads(path.read_bytes()) for path in station.outbox.oldest(999))
+    results = (json.loads(path.read_bytes()) for path in sorted(station.store.outbox.glob("*+result+*")))
     return [
         (r["participant"], r["revision"], r["retracted"]) for r in results if r["recording"] == folder.name
     ]

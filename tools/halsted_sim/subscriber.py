@@ -39,7 +39,7 @@ class Subscriber:
         self._client.disconnect()
         self._client.loop_stop()
 
-    def publish(self, topic: str, payload: str | bytes = "", *, retain: bool = False) -> None:
+    def publish(self, topic: str, payload: str | bytes = "{}", *, retain: bool = False) -> None:
         self._client.publish(self._prefix + topic, payload, qos=1, retain=retain).wait_for_publish(10)
 
     def next(self, topic: str, wanted: Callable[[Any], object] = bool, within_s: float = 60) -> Any:

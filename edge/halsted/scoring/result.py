@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from halsted.durable import write_file
+from halsted.scoring.public import public_json
 from halsted.scoring.verdict import Message, Verdict
 from halsted.trial import Kind, Measurement, PoseStream, Stream
 
@@ -50,14 +52,14 @@ class Result(Verdict):
     started_at: str | None
     clock_trusted: bool
     simulated: bool
-    path: Path | None = None
+    path: SkipJsonSchema[Path | None] = None
     streams: dict[str, StreamSummary]
     measurements: dict[str, Measurement]
     retracted: bool = False  # the participant's earlier results for this recording no longer hold
 
     def public_json(self) -> bytes:
-        """What may leave the station: everything but the folder's path."""
-        return self.model_dump_json(by_alias=True, exclude={"path"}).encode()
+        """What may leave the station: everything but paths."""
+        return public_json(self.model_dump(by_alias=True, exclude={"path"}))
 
 
 _RESULTS = TypeAdapter(list[Result], config=ConfigDict(defer_build=True))
@@ -75,15 +77,29 @@ def read_results(folder: Path, revision: int) -> list[Result]:
         return []
 
 
+def standing(folder: Path) -> list[Result]:
+    """Each participant's last result that can be read, which may be a retraction."""
+    in_order = (result for n in range(1, next_revision(folder)) for result in read_results(folder, n))
+    return list({result.participant: result for result in in_order}.values())
+
+
+def last_is_damaged(folder: Path) -> bool:
+    try:
+        _RESULTS.validate_json((folder / f"result-{next_revision(folder) - 1}.json").read_bytes())
+    except (OSError, ValidationError):
+        return next_revision(folder) > 1
+    return False
+
+
 def retractions(folder: Path) -> list[Result]:
-    """An empty result of the next revision, for each participant who has one in the last."""
+    """An empty result of the next revision, for each participant whose result stands."""
     revision = next_revision(folder)
     emptied: dict[str, object] = dict(Verdict(), measurements={}, revision=revision, retracted=True)
     return [
         old.model_copy(
             update=emptied | {"id": result_id(old.id.partition("/")[0], old.participant, revision)}
         )
-        for old in read_results(folder, revision - 1)
+        for old in standing(folder)
         if not old.retracted
     ]
 

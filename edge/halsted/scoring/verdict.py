@@ -10,7 +10,9 @@ Code = Literal[
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(populate_by_name=True, defer_build=True)
+    model_config = ConfigDict(
+        populate_by_name=True, defer_build=True, json_schema_serialization_defaults_required=True
+    )
 
 
 class Card(Message):

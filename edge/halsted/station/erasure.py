@@ -1,13 +1,15 @@
 """Takes a person's id out of a recording that others have a part in."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from halsted.errors import InputError
 from halsted.library.scan import ERASED
 from halsted.recording.manifest import read_manifest
 from halsted.recording.marks import read_marks, write_marks
-from halsted.recording.ratings import move_ratings
-from halsted.scoring.result import remove_results
+from halsted.recording.ratings import move_ratings, read_ratings
+from halsted.scoring.result import remove_results, standing
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Erased:
     deleted: list[str] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)  # operations, kept for their other surgeons
     reassigned: list[str] = field(default_factory=list)  # someone else's by now; only old results were theirs
+    retired: list[str] = field(default_factory=list)  # no longer on the station, but perhaps collected
     from_roster: bool = False
     unreadable: int = 0  # recordings so damaged that it is unknown whose they are
 
@@ -30,6 +33,8 @@ class Erased:
             )
         if self.reassigned:
             sentences.append(f"Earlier results were taken out of {', '.join(self.reassigned)}.")
+        if self.retired:
+            sentences.append(f"Recordings deleted earlier, whose copies will be erased: {len(self.retired)}.")
         if self.from_roster:
             sentences.append("The id is off the roster.")
         if self.unreadable:
@@ -40,6 +45,16 @@ class Erased:
 def people_in(folder: Path) -> set[str]:
     surgeons = (mark.value for mark in read_marks(folder).marks if mark.kind == "surgeon")
     return {name for name in (read_manifest(folder).participant, *surgeons) if name and name != ERASED}
+
+
+def named_in(folder: Path) -> set[str]:
+    """Also those who have only a rating or an earlier result there. Damaged files are passed over."""
+    names = {result.participant for result in standing(folder)}
+    with suppress(InputError):
+        names |= people_in(folder)
+    with suppress(InputError):
+        names |= {rating.participant for rating in read_ratings(folder)}
+    return {name for name in names if name and name != ERASED}
 
 
 def rename_surgeon(folder: Path, old: str, new: str) -> None:

@@ -5,7 +5,7 @@ Changes are made under one lock, and a result is published only if the recording
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from halsted.errors import HalstedError, InputError
@@ -15,9 +15,10 @@ from halsted.names import checked_mark, checked_participant
 from halsted.recording.manifest import MANIFEST, read_manifest
 from halsted.recording.marks import MARKS, write_marks
 from halsted.recording.ratings import move_ratings
-from halsted.scoring.result import Result, next_revision, retractions, save_results
+from halsted.scoring.result import Result, next_revision
 from halsted.station.erasure import Erased, blot_out, people_in, rename_surgeon
 from halsted.station.outbox import Outbox
+from halsted.station.publisher import Publisher
 from halsted.station.store import Store, on_disk
 from halsted.station.worker import Worker
 from halsted.trial import Mark
@@ -40,10 +41,12 @@ class Records:
         self._store = store
         self._library = library
         self._roster = roster
-        self._outbox = outbox
         self._score = score
-        self._publishes = publish
         self._lock = threading.RLock()
+        self.publisher = Publisher(store, outbox if publish else None, score, self._lock)
+        with suppress(OSError):
+            for folder in self.publisher.half_erased():
+                self._remove(folder)
 
     def folder(self, recording: str) -> Path:
         try:
@@ -63,7 +66,7 @@ class Records:
         """Retracts its results, and leaves it out of lists and training. It stays on the disk."""
         with self._changing(self.folder(recording)) as folder:
             read_manifest(folder).model_copy(update={"discarded": True}).save(folder)
-            self._publish(folder, [])
+            self.publisher.publish(folder, [])
 
     def restore(self, recording: str) -> None:
         """Undoes `discard`, and scores it again."""
@@ -87,8 +90,9 @@ class Records:
                 manifest.save(folder)
 
     def erase_recording(self, recording: str) -> Erased:
-        """For good: from the disk, the index and the outbox. Only its retractions are still published."""
-        folder = self.folder(recording)
+        """For good: from the disk, the index and the outbox. Only word of that is still published."""
+        is_retired = recording in self.publisher.retired()
+        folder = self._store.recordings / recording if is_retired else self.folder(recording)
         with self._erasing([folder]):
             self._remove(folder)
         return Erased(deleted=[folder.name])
@@ -104,15 +108,21 @@ class Records:
             for folder, spelling in found:
                 if folder.exists():
                     self._erase_from(folder, spelling, erased)
+            for spelling in spellings:
+                erased.retired += self.publisher.erase_from_retired(spelling)
             erased.from_roster = self._roster.remove(participant)
         return erased
 
     @contextmanager
     def undisturbed(self, folder: Path) -> Iterator[None]:
-        """For a brief change to a closed recording that leaves its results as they are."""
+        """For a brief change to a closed recording that leaves its results as they are.
+
+        It may delete the recording. That is no erasure: copies elsewhere stay.
+        """
         with self._lock:
             self._check_closed([folder])
-            yield
+            with self.publisher.remembering(folder):
+                yield
             self._library.note(folder)
 
     def grade(self, folder: Path, worker: Worker) -> list[Result] | None:
@@ -130,30 +140,10 @@ class Records:
                 return None
             if failure:
                 raise failure
-            self._publish(folder, results)
+            self.publisher.publish(folder, results)
             self._library.note(folder)
             self._store.settle_result(folder)
         return results
-
-    def _publish(self, folder: Path, results: list[Result]) -> None:
-        present = {result.participant for result in results}
-        if everyone := results + [r for r in retractions(folder) if r.participant not in present]:
-            # The outbox comes first: a crash after it repeats the result, and loses nothing.
-            self._send(everyone)
-            save_results(folder, everyone)
-
-    def _send(self, results: list[Result]) -> None:
-        for result in results if self._publishes else ():
-            self._outbox.put(result.public_json())
-
-    def _withdraw(self, folder: Path, participant: str | None = None) -> None:
-        """Retracts that participant's results, or everyone's, and drops those that have not been sent."""
-
-        def theirs(result: Result) -> bool:
-            return result.recording == folder.name and participant in (None, result.participant)
-
-        self._send([result for result in retractions(folder) if participant in (None, result.participant)])
-        self._outbox.drop(lambda result: theirs(result) and not result.retracted)
 
     def _erase_from(self, folder: Path, participant: str, erased: Erased) -> None:
         present = people_in(folder)
@@ -161,16 +151,19 @@ class Records:
             self._remove(folder)
             erased.deleted.append(folder.name)
             return
-        self._withdraw(folder, participant)
+        self.publisher.withdraw(folder, participant)
         if participant in present:
             self._store.owe_result(folder)
             self._score(folder)
         blot_out(folder, participant)
+        self.publisher.send_erasure(folder.name)
         (erased.shared if participant in present else erased.reassigned).append(folder.name)
 
     def _remove(self, folder: Path) -> None:
-        self._withdraw(folder)
-        self._store.condemn(folder)
+        self.publisher.withdraw(folder)
+        if folder.exists():
+            self._store.condemn(folder)
+        self.publisher.send_erasure(folder.name)
 
     @contextmanager
     def _changing(self, folder: Path) -> Iterator[Path]:

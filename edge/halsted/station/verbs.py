@@ -1,21 +1,28 @@
 """Each request that MQTT takes, and the operation that it calls."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field, StrictBool
 
 from halsted.recording.marks import StoredMark
 from halsted.scoring.live import Step
+from halsted.scoring.replay import Replay
+from halsted.scoring.verdict import Message
 from halsted.settings import Settings
 from halsted.station.guide import STEPS
+from halsted.station.models import Model
+from halsted.station.places import Placement
 from halsted.station.station import Station
+from halsted.station.store import on_disk
 from halsted.tasks import task_named
 from halsted.trial import Hand
 
 
 class Request(Settings):
     id: str | None = Field(None, max_length=128)  # comes back in the response; a repeat is not acted on again
+    ticket: str | None = Field(None, max_length=128)  # shows that the request is fresh
 
 
 class StartRequest(Request):
@@ -72,12 +79,42 @@ class ActivateRequest(TaskRequest):
     model: str
 
 
-Verb = Callable[[Station, bytes], dict[str, Any] | None]
+class ReplayRequest(Request):
+    cursor: str | None = Field(None, max_length=128)
+
+
+class Done(Message):
+    pass
+
+
+class Recording(Message):
+    recording: str
+
+
+class Placements(Message):
+    sensors: list[Placement]
+    spares: list[str]
+
+
+class Models(Message):
+    models: list[Model]
+
+
+class Regrading(Message):
+    recordings: int
+
+
 R = TypeVar("R", bound=Request)
 
 
-def _verb(form: type[R], act: Callable[[Station, R], dict[str, Any] | None]) -> Verb:
-    return lambda station, payload: act(station, form.model_validate_json(payload))
+@dataclass(frozen=True)
+class Verb(Generic[R]):
+    form: type[R]
+    act: Callable[[Station, R], dict[str, Any] | None]
+    answer: type[Message] = Done  # describes what `act` returns
+
+    def __call__(self, station: Station, payload: bytes) -> dict[str, Any] | None:
+        return self.act(station, self.form.model_validate_json(payload))
 
 
 def _start(station: Station, r: StartRequest) -> dict[str, Any]:
@@ -94,28 +131,36 @@ def _sensors(station: Station, r: TaskRequest) -> dict[str, Any]:
     return {"sensors": sensors.placements(task), "spares": sensors.spares(task)}
 
 
+def _replay(station: Station, r: ReplayRequest) -> dict[str, Any]:
+    with on_disk("The results cannot be read"):
+        page = station.records.publisher.replay(r.cursor)
+    return page.model_dump(by_alias=True, exclude={"results": {"__all__": {"path"}}})
+
+
 # These wait for the scoring process, and a `stop` must never wait behind them.
 SLOW = {"models", "activate", "rollback", "regrade"}
 # Erasing and uploading are left out on purpose: the broker does not say who is asking.
-VERBS: dict[str, Verb] = {
-    "start": _verb(StartRequest, _start),
-    "stop": _verb(Request, lambda s, _: {"recording": s.stop().name}),
-    "wake": _verb(Request, lambda s, _: s.wake()),
-    "redo": _verb(RedoRequest, lambda s, r: {"recording": s.redo(r.recording).name}),
-    "mark": _verb(MarkRequest, lambda s, r: s.mark(r.kind, r.value)),
-    "calibrate": _verb(CalibrateRequest, lambda s, r: s.calibrate(r.steps)),
-    "video": _verb(VideoRequest, lambda s, r: s.pause_video(r.paused)),
-    "rescore": _verb(RescoreRequest, _rescore),
-    "discard": _verb(RecordingRequest, lambda s, r: s.records.discard(r.recording)),
-    "restore": _verb(RecordingRequest, lambda s, r: s.records.restore(r.recording)),
-    "reassign": _verb(
+VERBS: dict[str, Verb[Any]] = {
+    "start": Verb(StartRequest, _start, Recording),
+    "stop": Verb(Request, lambda s, _: {"recording": s.stop().name}, Recording),
+    "wake": Verb(Request, lambda s, _: s.wake()),
+    "redo": Verb(RedoRequest, lambda s, r: {"recording": s.redo(r.recording).name}, Recording),
+    "mark": Verb(MarkRequest, lambda s, r: s.mark(r.kind, r.value)),
+    "calibrate": Verb(CalibrateRequest, lambda s, r: s.calibrate(r.steps)),
+    "video": Verb(VideoRequest, lambda s, r: s.pause_video(r.paused)),
+    "rescore": Verb(RescoreRequest, _rescore),
+    "discard": Verb(RecordingRequest, lambda s, r: s.records.discard(r.recording)),
+    "restore": Verb(RecordingRequest, lambda s, r: s.records.restore(r.recording)),
+    "reassign": Verb(
         ReassignRequest, lambda s, r: s.records.reassign(r.recording, r.participant, r.previous)
     ),
-    "sensors": _verb(TaskRequest, _sensors),
-    "identify": _verb(IdentifyRequest, lambda s, r: s.sensors.identify(r.device)),
-    "swap": _verb(SwapRequest, lambda s, r: s.sensors.swap(r.device, r.spare)),
-    "models": _verb(Request, lambda s, _: {"models": s.models.all()}),
-    "activate": _verb(ActivateRequest, lambda s, r: s.models.activate(r.task, r.model)),
-    "rollback": _verb(TaskRequest, lambda s, r: s.models.roll_back(r.task)),
-    "regrade": _verb(TaskRequest, lambda s, r: {"recordings": s.regrade(r.task)}),
+    "sensors": Verb(TaskRequest, _sensors, Placements),
+    "identify": Verb(IdentifyRequest, lambda s, r: s.sensors.identify(r.device)),
+    "swap": Verb(SwapRequest, lambda s, r: s.sensors.swap(r.device, r.spare)),
+    "models": Verb(Request, lambda s, _: {"models": s.models.all()}, Models),
+    "activate": Verb(ActivateRequest, lambda s, r: s.models.activate(r.task, r.model)),
+    "rollback": Verb(TaskRequest, lambda s, r: s.models.roll_back(r.task)),
+    "regrade": Verb(TaskRequest, lambda s, r: {"recordings": s.regrade(r.task)}, Regrading),
+    "replay": Verb(ReplayRequest, _replay, Replay),
+    "ticket": Verb(Request, lambda s, _: None),  # every answer over MQTT bears one
 }

@@ -5,16 +5,16 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from halsted.station.mqtt.broker import Broker
-from halsted.station.outbox import Outbox
+from halsted.station.mqtt.broker import Broker, Receipt
+from halsted.station.outbox import TOPICS, Outbox, topic_of
 
 log = logging.getLogger(__name__)
 
-IN_FLIGHT = 10  # under mosquitto's default limit of 20, which paho does not apply itself
+IN_FLIGHT = 10  # leaves room for the status and for answers
 FIRST_RETRY_S = 2.0
 LONGEST_RETRY_S = 60.0
 
@@ -22,7 +22,7 @@ LONGEST_RETRY_S = 60.0
 @dataclass
 class _Attempt:
     payload: bytes
-    mid: int | None = None
+    receipts: list[Receipt] = field(default_factory=list)  # on a slow link, an earlier one is answered first
     retry_at_s: float = 0.0
     patience_s: float = FIRST_RETRY_S
 
@@ -36,14 +36,15 @@ class Courier:
         # paho calls back under its own lock, so callbacks only queue their work for this thread.
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         outbox.on_put = partial(self._events.put, lambda: None)
-        broker.on_connect.append(partial(self._events.put, self._attempts.clear))
+        broker.on_connect.append(partial(self._events.put, lambda: self._attempts.clear()))
         if broker.settings.protocol == "5":
-            broker.on_acknowledged = lambda mid, ok: self._events.put(partial(self._acknowledged, mid, ok))
+            broker.on_acknowledged = lambda *answer: self._events.put(partial(self._acknowledged, *answer))
         else:
             # MQTT 3.1.1 acknowledges a publish that it refuses. Only hearing it back shows that it went out.
-            broker.subscribe(
-                "result", lambda message: self._events.put(partial(self._echoed, bytes(message.payload)))
-            )
+            for topic in TOPICS:
+                broker.subscribe(
+                    topic, lambda message: self._events.put(partial(self._echoed, bytes(message.payload)))
+                )
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
         self._thread.start()
 
@@ -69,22 +70,25 @@ class Courier:
                 self.problem = f"The outbox cannot be read: {error.strerror}."
 
     def _send(self) -> None:
-        for path in self._outbox.oldest(IN_FLIGHT) if self._broker.connected else ():
+        waiting = self._outbox.oldest(IN_FLIGHT) if self._broker.connected else []
+        self._attempts = {path: self._attempts[path] for path in waiting if path in self._attempts}
+        for path in waiting:
             if path not in self._attempts:
-                if not path.exists():  # deleted by hand
-                    self._outbox.remove(path)
+                if not (payload := self._outbox.read(path)):
+                    self._events.put(lambda: None)  # there is room for the next
                     continue
-                self._attempts[path] = _Attempt(path.read_bytes())
+                self._attempts[path] = _Attempt(payload)
             attempt = self._attempts[path]
             if time.monotonic() >= attempt.retry_at_s:
-                if attempt.mid is not None:
+                if attempt.receipts:
                     self.problem = "The broker has not accepted a result. Check its access rules."
-                attempt.mid = self._broker.publish("result", attempt.payload)
+                if receipt := self._broker.publish(topic_of(path), attempt.payload):
+                    attempt.receipts = [*attempt.receipts[-3:], receipt]
                 attempt.retry_at_s = time.monotonic() + attempt.patience_s
                 attempt.patience_s = min(2 * attempt.patience_s, LONGEST_RETRY_S)
 
-    def _acknowledged(self, mid: int, accepted: bool) -> None:
-        self._delivered(lambda attempt: accepted and attempt.mid == mid)
+    def _acknowledged(self, receipt: Receipt, accepted: bool) -> None:
+        self._delivered(lambda attempt: accepted and receipt in attempt.receipts)
 
     def _echoed(self, payload: bytes) -> None:
         self._delivered(lambda attempt: attempt.payload == payload)

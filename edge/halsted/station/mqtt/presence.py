@@ -1,9 +1,9 @@
 """All that a station does on its broker."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
+from halsted.scoring.public import public_json
 from halsted.station.mqtt.broker import Broker
 from halsted.station.mqtt.courier import Courier
 from halsted.station.mqtt.remote import Remote
@@ -18,16 +18,13 @@ class Presence:
         self._broker = broker
         self._courier = Courier(station.outbox, broker)
         self._status = status
-        self._published = ""
-        broker.on_connect.append(self._forget)
+        self._published = 0, b""
         station.on_tick.append(self._publish_status)
-        station.on_live.append(
-            lambda live: broker.publish("live", live.model_dump_json(by_alias=True), qos=0)
-        )
+        station.on_live.append(lambda live: broker.publish("live", public_json(live), qos=0))
 
     @property
     def problem(self) -> str | None:
-        return self._courier.problem
+        return self._broker.problem or self._courier.problem
 
     def open(self, *, take_requests: bool) -> None:
         if take_requests:
@@ -38,10 +35,8 @@ class Presence:
         self._courier.close()
         self._broker.close()
 
-    def _forget(self) -> None:
-        self._published = ""
-
     def _publish_status(self) -> None:
-        text = json.dumps(self._status())
-        if text != self._published and self._broker.publish("status", text, retain=True) is not None:
-            self._published = text
+        """Again on each connection, since the broker may have lost it."""
+        now = self._broker.connections, public_json(self._status())
+        if now != self._published and self._broker.publish("status", now[1], retain=True):
+            self._published = now
