@@ -97,6 +97,7 @@ def test_each_role_reaches_only_its_own(config):
     assert reached("rater") == rating | {"/api/shortfall"}
     managing = "accounts accounts/remove disk models roster/remove erase/recording erase/participant"
     managing += " recordings/x/zip do/models do/activate do/rollback do/regrade"
+    managing += " do/replay collect collect/x collect/x/checksum collect/x/file"
     assert reached("admin") - reached("operator") == rating | {f"/api/{path}" for path in managing.split()}
 
 

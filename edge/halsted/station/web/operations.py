@@ -39,6 +39,8 @@ def operations(station: Station, status: Callable[[], dict[str, Any]]) -> Operat
         "glance": glance,
         "preview": preview,
         "upload": upload,
+        "open_recording": lambda: (folder := station.records.open_folder) and folder.name,
+        "erasure": station.records.publisher.erasure,
         "put_people": station.roster.put,
         "remove_person": station.roster.remove,
         "erase_recording": station.records.erase_recording,

@@ -17,6 +17,7 @@ from halsted.recording.marks import read_marks
 from halsted.settings import Settings
 from halsted.station.config import StationConfig
 from halsted.station.web.cache import Cache
+from halsted.station.web.collect_routes import add_collecting
 from halsted.station.web.gate import ADMINS, OPERATORS, Call, Gate, as_json
 from halsted.station.web.server import add_common
 from halsted.tasks import known_tasks
@@ -27,7 +28,7 @@ Ask = Callable[..., Any]
 _VERBS = {
     OPERATORS: "wake sensors identify swap start stop redo mark calibrate video "
     "discard restore reassign rescore",
-    ADMINS: "models activate rollback regrade",
+    ADMINS: "models activate rollback regrade replay",
 }
 _GLANCES_PER_S = 4
 _MOST_VERB_BYTES = 256 << 10  # the marks of a long case
@@ -47,6 +48,7 @@ def add_station(gate: Gate, config: StationConfig, ask: Ask) -> None:
     _add_recording(gate, library.folders[0], ask)
     _add_roster(gate, Roster(data_dir), ask)
     _add_managing(gate, library, cache, ask)
+    add_collecting(gate, library.folders[0], ask)
 
 
 def _add_recording(gate: Gate, recordings: Path, ask: Ask) -> None:
