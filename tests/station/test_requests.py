@@ -65,7 +65,8 @@ def test_a_stale_request_is_not_acted_on(mosquitto, protocol):
                 assert "send {}" in console.next("response/wake")["error"]
             assert "stale" in ask("wake", ticket=before_the_restart)["error"]
             assert station.count == 0
-            ticket = ask("wake", ticket=ask("ticket")["ticket"])["ticket"]
+            ticket = ask("ticket")["ticket"]
+            assert ask("wake", ticket=ticket)["ok"]
             station.now_s += FRESH_FOR_S + 1
             assert "stale" in ask("wake", ticket=ticket)["error"]
             assert station.count == 1

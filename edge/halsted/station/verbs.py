@@ -100,6 +100,10 @@ class Models(Message):
     models: list[Model]
 
 
+class Ticket(Message):
+    ticket: str
+
+
 class Regrading(Message):
     recordings: int
 
@@ -162,5 +166,5 @@ VERBS: dict[str, Verb[Any]] = {
     "rollback": Verb(TaskRequest, lambda s, r: s.models.roll_back(r.task)),
     "regrade": Verb(TaskRequest, lambda s, r: {"recordings": s.regrade(r.task)}, Regrading),
     "replay": Verb(ReplayRequest, _replay, Replay),
-    "ticket": Verb(Request, lambda s, _: None),  # every answer over MQTT bears one
+    "ticket": Verb(Request, lambda s, _: None, Ticket),  # the MQTT side answers it
 }

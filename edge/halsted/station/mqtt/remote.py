@@ -75,7 +75,7 @@ class Remote:
                 properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
                 properties.CorrelationData = request.correlation
             try:
-                response = public_json({"id": request_id, **answer, "ticket": self._tickets.issue()})
+                response = public_json({"id": request_id, **answer})
                 qos = 0 if verb in HARMLESS else 1
                 self._broker.publish(f"response/{verb}", response, qos=qos, properties=properties)
             except Exception:
@@ -103,6 +103,8 @@ class Remote:
             raise InputError("A request is a JSON object. With nothing to say, send {}.")
         verb = VERBS[request.verb]
         form = verb.form.model_validate_json(request.payload)
+        if request.verb == "ticket":
+            return {"ticket": self._tickets.issue()}
         if request.verb not in HARMLESS:
             self._tickets.check(request.arrival if form.ticket is None else form.ticket)
         return verb.act(self._station, form)

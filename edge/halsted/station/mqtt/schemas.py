@@ -22,7 +22,6 @@ class Refusal(Message):
     id: str | None
     ok: Literal[False]
     error: str
-    ticket: str
 
 
 def schemas() -> dict[str, dict[str, Any]]:
@@ -37,7 +36,7 @@ def schemas() -> dict[str, dict[str, Any]]:
     found["requests"] = _by_verb({name: [verb.form] for name, verb in VERBS.items()}, "validation")
     for verb in VERBS.values():
         found["requests"]["$defs"][verb.form.__name__]["additionalProperties"] = False
-    common: dict[str, Any] = {"id": (str | None, ...), "ok": (Literal[True], ...), "ticket": (str, ...)}
+    common: dict[str, Any] = {"id": (str | None, ...), "ok": (Literal[True], ...)}
     successes = {
         answer: create_model(f"{answer.__name__}Response", __base__=answer, **common)
         for answer in {verb.answer for verb in VERBS.values()}
