@@ -16,6 +16,16 @@ apt_install() {
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
 
+# Unpacks Debian packages into .venv/bootstrap. It needs no root, even where apt's own lists are empty or stale.
+unpack() (
+    mkdir -p .venv/bootstrap/lists/partial
+    cd .venv/bootstrap
+    own_apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" "$@"; }
+    own_apt update
+    own_apt download "$@"
+    for package in *.deb; do dpkg -x "$package" .; done
+)
+
 install_uv() {
     command -v python3 >/dev/null || apt_install python3 ca-certificates
     if [ "$(id -u)" = 0 ] && ! python3 -c 'import ensurepip' 2>/dev/null; then
@@ -25,9 +35,13 @@ install_uv() {
         python3 -m venv .venv
         pip=.venv/bin/pip
     else
-        # Debian ships pip apart from Python. Unpacking its package needs no root.
+        # Debian ships pip apart from Python.
         python3 -m venv --without-pip .venv
-        (cd .venv && apt-get download python3-pip-whl && dpkg -x python3-pip-whl_*.deb bootstrap)
+        unpack python3-pip-whl ca-certificates
+        if [ ! -e /etc/ssl/certs/ca-certificates.crt ]; then
+            cat .venv/bootstrap/usr/share/ca-certificates/mozilla/*.crt >.venv/bootstrap/authorities.pem
+            export PIP_CERT="${PIP_CERT:-.venv/bootstrap/authorities.pem}"
+        fi
         pip=$(echo .venv/bootstrap/usr/share/python-wheels/pip-*.whl)/pip
     fi
     .venv/bin/python "$pip" install --quiet uv
