@@ -40,6 +40,10 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     run(
         uv, "pip", "install", "--quiet", "--python", "venv", "-c", ROOT / "requirements.lock", f"{wheel}[lab]"
     )
+    (installed,) = tmp_path.glob("venv/lib/*/site-packages")
+    for compiled in (ROOT / "edge").rglob("*.nb[ic]"):  # saves a minute; numba checks them against the source
+        (copy := installed / compiled.relative_to(ROOT / "edge")).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(compiled, copy)
     result = json.loads(run("venv/bin/halsted", "demo", "--once", "--seconds", "5", "--json"))
     assert list(result["grades"]) == ["RT", "TM", "IH", "SH", "FO"]
     assert {stream["kind"] for stream in result["streams"].values()} == {"accel", "pose", "video"}
