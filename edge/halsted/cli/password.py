@@ -5,14 +5,22 @@ The station may be running. The password is random, and is printed once.
 
 import argparse
 import getpass
+from pathlib import Path
 
-from halsted.cli.arguments import add_config
 from halsted.cli.report import Report
+
+INSTALLED = Path("/etc/halsted/station.toml")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", default="admin", help="default: admin")
-    add_config(parser)
+    parser.add_argument(
+        "--config",
+        type=Path,
+        default=INSTALLED,
+        metavar="FILE",
+        help=f"the station file; default: {INSTALLED}",
+    )
     parser.add_argument("--role", choices=["operator", "rater", "admin"], help="needed for a new account")
     parser.add_argument("--ask", action="store_true", help="type a password of your own")
 
