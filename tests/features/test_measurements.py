@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from halsted.features.measurements import measure
-from halsted.features.motion import accel_motion
+from halsted.features.motion import accel_motion, blur
 from halsted.features.smoothness import find_movements, log_dimensionless_jerk, sparc
 from halsted.trial import AccelStream, PoseStream, Trial
 from halsted_sim.trainee import Performance
@@ -119,3 +120,11 @@ def test_a_sensor_at_rest_or_with_no_samples_gives_what_it_can():
     still = AccelStream(time_s=np.arange(100) / 50, rate_hz=50, accel_g=np.tile([0, 0, 1.0], (100, 1)))
     empty = AccelStream(time_s=np.empty(0), rate_hz=50, accel_g=np.empty((0, 3)))
     assert values(a=still, b=empty) == {"time_s": pytest.approx(2), "a.idle_percent": 100, "a.movements": 0}
+
+
+@pytest.mark.parametrize(("ends", "mode"), [("symmetric", "reflect"), ("edge", "nearest")])
+@pytest.mark.parametrize(("shape", "sigma"), [((200, 3), 2.0), ((5,), 9.3), ((1, 4), 0.04)])
+def test_the_blur_is_scipys(shape, sigma, ends, mode):
+    values = np.random.default_rng(0).normal(size=shape)
+    expected = gaussian_filter1d(values, sigma, axis=0, mode=mode)
+    np.testing.assert_allclose(blur(values, sigma, ends), expected, atol=1e-12)

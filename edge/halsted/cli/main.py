@@ -5,6 +5,8 @@ It imports its libraries inside `run`, so that starting any other command does n
 """
 
 import argparse
+import atexit
+import gc
 import json
 import logging
 import os
@@ -23,6 +25,9 @@ _LAB_PACKAGES = {"amqtt", "joblib", "matplotlib", "openpyxl", "sklearn", "skl2on
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports make many objects and little garbage. Searching them, also at exit, costs a tenth of a command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if argv is None else argv)
     args = _parser(arguments).parse_args(arguments)
     logging.basicConfig(format="%(message)s")

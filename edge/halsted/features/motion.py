@@ -1,9 +1,9 @@
 """How fast a sensor moved at each moment, from an accelerometer or a tracker."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from halsted.features.compiled import kernel
 from halsted.sync.resample import on_grid
@@ -41,8 +41,8 @@ def accel_motion(stream: AccelStream) -> Motion:
         turn_rad = np.radians(on_grid(stream.time_s, stream.gyro_dps, rate_hz, grid_s, rate_hz)) / rate_hz
         accel_g = _in_first_frame(np.array(accel_g, order="C"), np.array(turn_rad * seen[:, None], order="C"))
     dynamic_g = accel_g - _trend(accel_g, _GRAVITY_SIGMA_S * rate_hz)
-    size_g = np.linalg.norm(gaussian_filter1d(dynamic_g, _POSITION_SIGMA_S * rate_hz, axis=0), axis=1)
-    quiet = np.flatnonzero((gaussian_filter1d(size_g, _QUIET_SIGMA_S * rate_hz) < _QUIET_G) | ~seen)
+    size_g = np.linalg.norm(blur(dynamic_g, _POSITION_SIGMA_S * rate_hz), axis=1)
+    quiet = np.flatnonzero((blur(size_g, _QUIET_SIGMA_S * rate_hz) < _QUIET_G) | ~seen)
     velocity = np.cumsum(dynamic_g, axis=0) * (_MM_PER_S2_PER_G / rate_hz)
     velocity -= _trend(velocity, _GRAVITY_SIGMA_S * rate_hz)
     if len(quiet):
@@ -61,10 +61,15 @@ def smooth_track(stream: PoseStream, values: Floats) -> tuple[Floats, np.ndarray
     time_s = stream.time_s[stream.good]
     grid_s, seen = _grid(time_s, stream.rate_hz)
     regular = on_grid(time_s, values, stream.rate_hz, grid_s, stream.rate_hz)
-    return (
-        grid_s,
-        seen,
-        gaussian_filter1d(regular, _POSITION_SIGMA_S * stream.rate_hz, axis=0, mode="nearest"),
+    return grid_s, seen, blur(regular, _POSITION_SIGMA_S * stream.rate_hz, "edge")
+
+
+def blur(values: Floats, sigma: float, ends: Literal["symmetric", "edge"] = "symmetric") -> Floats:
+    """SciPy's `gaussian_filter1d` down the first axis. Importing that takes a fifth of a `halsted score`."""
+    reach = int(4 * sigma + 0.5)
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return np.apply_along_axis(
+        lambda x: np.convolve(np.pad(x, reach, ends), bell / bell.sum(), "valid"), 0, values
     )
 
 
@@ -84,7 +89,7 @@ def _trend(values: Floats, sigma: float) -> Floats:
     # The blur reflects at the ends, which would bend a steady drift. So that is set aside first.
     offsets = centres[:, None] - centres.mean()
     drift = offsets * (offsets.T @ means) / max(1.0, np.square(offsets).sum())
-    means = drift + gaussian_filter1d(means - drift, sigma / block, axis=0)
+    means = drift + blur(means - drift, sigma / block)
     return np.column_stack([np.interp(np.arange(len(values)), centres, axis) for axis in means.T])
 
 
