@@ -29,9 +29,10 @@ def running_station(config: StationConfig, *, daemon: bool) -> Iterator[Station]
         presence = Presence(station, broker, status) if broker else None
         if presence:
             stack.callback(presence.close)
-            presence.open(take_requests=daemon)
         stack.callback(station.close)
         station.open(resume=daemon)
+        if presence:  # only now, or a request could start a trial ahead of the case that is to be resumed
+            presence.open(take_requests=daemon)
         if page:
             page.open(operations(station, status))
             stack.callback(page.close)
