@@ -185,5 +185,7 @@ def test_a_patient_is_filmed_only_with_consent_and_never_during_a_pause(config):
         assert np.any(stored_ns > end_ns)
     video = trial.streams["camera"]
     assert len(list(video.frames())) == len(video) >= len(stored_ns) - 10  # those in flight at a stop
-    assert video.lost < 60  # the first pause alone was longer
+    paused_ns = sum(end_ns - start_ns for start_ns, end_ns in manifest.video_pauses_ns)
+    filmed_s = (manifest.stop_host_ns - manifest.start_host_ns - paused_ns) / 1e9
+    assert len(video) + video.lost <= 30 * filmed_s + 5  # frames of the pauses are not lost ones
     assert not any("camera" in note for note in trial.notes)
