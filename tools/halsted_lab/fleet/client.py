@@ -3,6 +3,7 @@
 import http.client
 import json
 import select
+import socket
 import ssl
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from halsted_lab.fleet.settings import Address
 AT_ONCE = 8
 CONNECT_WITHIN_S = 10
 ANSWER_WITHIN_S = 600  # a Pi may have to read a long video, or finish scoring
-SILENT_FOR_S = 60  # in the middle of a file
+SILENT_FOR_S = 120  # in the middle of a file, or while the first visit starts the station's server
 MAX_ANSWER_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 18
 
@@ -52,13 +53,11 @@ def described(error: Exception) -> str:
 class Client:
     def __init__(self, address: Address) -> None:
         try:
-            tls = ssl.create_default_context(cafile=address.certificate_file)
+            self._tls = ssl.create_default_context(cafile=address.certificate_file)
         except OSError as error:
             raise HalstedError(f"{address.certificate_file} cannot be used: {error.strerror}.") from None
         host = (address.url.host or "").strip("[]")
-        self.connection = http.client.HTTPSConnection(
-            host, address.url.port or 443, context=tls, timeout=CONNECT_WITHIN_S
-        )
+        self.connection = http.client.HTTPSConnection(host, address.url.port or 443, context=self._tls)
         self._cookie = ""
 
     def get(self, form: type[T], path: str, **query: str) -> T:
@@ -120,14 +119,21 @@ class Client:
     def _send(
         self, method: str, target: str, body: bytes | None, headers: dict[str, str], within_s: float
     ) -> http.client.HTTPResponse:
-        if self.connection.sock is None:
-            self.connection.connect()
-        elif select.select([self.connection.sock], [], [], 0)[0]:  # the station has closed it while idle
-            self.connection.close()
-            self.connection.connect()
+        sock = self.connection.sock
+        if sock is None or select.select([sock], [], [], 0)[0]:  # the station closes one that is idle
+            self._connect()
         self.connection.sock.settimeout(within_s)
         self.connection.request(method, target, body, {"X-Halsted": "1", "Cookie": self._cookie} | headers)
         return self.connection.getresponse()
+
+    def _connect(self) -> None:
+        """A station that is off is given up on sooner than one whose server is starting."""
+        self.connection.close()
+        host, port = self.connection.host, self.connection.port
+        with socket.create_connection((host, port), CONNECT_WITHIN_S) as plain:
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            plain.settimeout(SILENT_FOR_S)
+            self.connection.sock = self._tls.wrap_socket(plain, server_hostname=host)
 
 
 @contextmanager
