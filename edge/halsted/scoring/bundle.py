@@ -3,27 +3,39 @@
 import hashlib
 import io
 import zipfile
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+from onnxruntime import RunOptions
 from pydantic import ValidationError
 
 from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.features.codebook import Codebook
 from halsted.features.vision.spec import SETTINGS
-from halsted.scoring.bundle_manifest import BundleManifest, Classes, StoredGraph, StoredSource, Target
-from halsted.scoring.extractors import EXTRACTORS, Arrays, extract
+from halsted.formats.archive import unzip
+from halsted.limits import read_small
+from halsted.scoring.bundle_graph import Graph, time_limit
+from halsted.scoring.bundle_manifest import (
+    LARGEST_SCORE,
+    BundleManifest,
+    Classes,
+    StoredSource,
+    StoredVoter,
+    Target,
+)
+from halsted.scoring.bundle_sources import check_source, read_array
+from halsted.scoring.extractors import Arrays, extract
+from halsted.scoring.familiar import unfamiliar
 from halsted.scoring.recipe import Inputs, Unfit
 from halsted.scoring.verdict import ModelSummary
 from halsted.settings import explain
 from halsted.trial import Floats
 from halsted.versions import check_format
 
-MAX_BYTES = 64 << 20  # unpacked
+MAX_BYTES = 64_000_000  # packed or unpacked
+MAX_MANIFEST_BYTES = 4_000_000
 TOLERANCE = 1e-6  # between two runtimes' answers
 _MANIFEST = "manifest.json"
 
@@ -34,21 +46,19 @@ class Bundle:
     def __init__(self, manifest: BundleManifest, members: Mapping[str, bytes]) -> None:
         self.manifest = manifest
         self.id = hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:12]
-        self._arrays = {name: np.load(io.BytesIO(members[name])) for name in members if name.endswith(".npy")}
-        self._sessions: dict[str, onnxruntime.InferenceSession] = {}
+        self._arrays = {name: read_array(name, members[name]) for name in members if name.endswith(".npy")}
+        self._graphs: dict[str, Graph] = {}
         self.sources = [source for target in manifest.targets.values() for source in target.sources]
         for source in self.sources:
-            if source.extractor not in EXTRACTORS:
-                raise InputError(f"it needs the features '{source.extractor}'. Upgrade Halsted")
-            self._arrays_of(source)
-        for name, target in manifest.targets.items():
-            for graph in (voter.graph for voter in target.voters if voter.graph):
-                self._sessions[graph.member] = _session(members[graph.member])
-                answers = self._run(graph, self._arrays[graph.check_inputs])
-                if not np.allclose(answers, self._arrays[graph.check_outputs], TOLERANCE, TOLERANCE):
-                    raise InputError(
-                        f"here it does not give the answers for '{name}' that it gave in training"
-                    )
+            check_source(source, self._arrays_of(source))
+        try:
+            unfamiliar({}, manifest.familiar)
+        except KeyError as trait:
+            raise InputError(f"it needs the trait {trait!s:.80}. Upgrade Halsted") from None
+        with time_limit() as limit:
+            for name, target in manifest.targets.items():
+                for voter in target.voters:
+                    self._replay(name, voter, members, limit)
 
     @property
     def codebook(self) -> Codebook | None:
@@ -63,9 +73,7 @@ class Bundle:
             features: dict[str, float] = {}
             for source in self.manifest.targets[name].sources:
                 if (key := source.model_dump_json()) not in extracted:
-                    extracted[key] = extract(
-                        source.extractor, inputs, source.settings, self._arrays_of(source)
-                    )
+                    extracted[key] = self._extract(source, inputs)
                 features |= extracted[key]
             scores[name] = self._vote(self.manifest.targets[name], features)
         return scores
@@ -80,42 +88,71 @@ class Bundle:
             cards={name: target.card for name, target in self.manifest.targets.items()},
         )
 
-    def _vote(self, target: Target, features: Mapping[str, float]) -> Floats:
-        total = np.zeros(len(target.scale.names) if isinstance(target.scale, Classes) else 1)
-        for voter in target.voters:
-            row = np.array([[features.get(name, np.nan) for name in voter.features]])
-            if not np.isfinite(row).all():
-                lacking = voter.features[np.isfinite(row).argmin()]
-                raise Unfit("quality", f"The model needs {lacking}, which this trial does not give.")
-            (answer,) = self._run(voter.graph, row) if voter.graph else row
-            if voter.graph and voter.graph.output == "vote":
-                total[int(answer[0])] += 1
-            else:
-                total += answer
-        return total / len(target.voters)
+    def _replay(self, name: str, voter: StoredVoter, members: Mapping[str, bytes], limit: RunOptions) -> None:
+        rows = answers = np.zeros((1, len(voter.features)))
+        if graph := voter.graph:
+            rows, expected = self._arrays[graph.check_inputs], self._arrays[graph.check_outputs]
+            if rows.shape[1:] != (len(voter.features),) or not len(rows):
+                raise InputError(f"a graph for {name!r:.80} does not take the features listed for it")
+            if graph.member not in self._graphs:
+                self._graphs[graph.member] = Graph(members[graph.member])
+            answers = self._graphs[graph.member].run(rows, limit)
+            if answers.shape != expected.shape or not np.allclose(answers, expected, TOLERANCE, TOLERANCE):
+                raise InputError(f"here it does not give the answers from training for {name!r:.80}")
+        for answer in answers:
+            _as_scores(answer, voter, self.manifest.targets[name])
 
-    def _run(self, graph: StoredGraph, rows: Floats) -> Floats:
-        answers = self._sessions[graph.member].run(None, {"features": rows})[0]
-        return np.asarray(answers, np.float64).reshape(len(rows), -1)
+    def _extract(self, source: StoredSource, inputs: Inputs) -> dict[str, float]:
+        try:
+            return extract(source.extractor, inputs, source.settings, self._arrays_of(source))
+        except Unfit:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError) as error:  # the settings are the file's
+            raise _faulty(f"its {source.extractor} features fail with {error!r:.200}") from error
+
+    def _vote(self, target: Target, features: Mapping[str, float]) -> Floats:
+        votes = []
+        with time_limit() as limit:
+            for voter in target.voters:
+                row = np.array([[features.get(name, np.nan) for name in voter.features]])
+                if not np.isfinite(row).all():
+                    lacking = voter.features[np.isfinite(row).argmin()]
+                    raise Unfit("quality", f"The model needs {lacking}, which this trial does not give.")
+                try:
+                    (answer,) = self._graphs[voter.graph.member].run(row, limit) if voter.graph else row
+                    votes.append(_as_scores(answer, voter, target))
+                except ValueError as error:
+                    raise _faulty(str(error)) from None
+        return np.asarray(np.mean(votes, axis=0))
 
     def _arrays_of(self, source: StoredSource) -> Arrays:
         return {name: self._arrays[member] for name, member in source.arrays.items()}
 
 
+def _as_scores(answer: Floats, voter: StoredVoter, target: Target) -> Floats:
+    places = np.arange(len(target.scale.names) if isinstance(target.scale, Classes) else 1)
+    if voter.graph and voter.graph.output == "vote":
+        if len(answer) == 1 and answer[0] in places:
+            return np.asarray(places == answer[0], np.float64)
+    elif answer.shape == places.shape and (np.abs(answer) < LARGEST_SCORE).all():
+        return answer
+    raise InputError("one of its voters gives an answer that does not fit the target's scale")
+
+
+def _faulty(problem: str) -> Unfit:
+    return Unfit("no_model", f"The model is faulty: {problem}. Train it again.")
+
+
 def read_bundle(path: Path) -> Bundle:
     try:
-        return _checked(_unzip(path))
-    except OSError as error:
-        problem = error.strerror or str(error)
+        return _checked(read_small(path, MAX_BYTES))
     except ValidationError as error:
         problem = f"its manifest is damaged: {explain(error)}"
     except KeyError as error:
         problem = f"it lacks {error}"
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        problem = f"it is damaged, or not a model bundle ({error})"
     except Exception as error:  # ONNX Runtime's errors have no common base
         problem = str(error)
-    raise InputError(f"The model {path.name} cannot be used: {problem.rstrip('.')}.")
+    raise InputError(f"The model {path.name} cannot be used: {problem.rstrip('.'):.600}.")
 
 
 def write_bundle(path: Path, manifest: BundleManifest, members: Mapping[str, bytes]) -> None:
@@ -124,18 +161,14 @@ def write_bundle(path: Path, manifest: BundleManifest, members: Mapping[str, byt
         for name, content in {_MANIFEST: manifest.model_dump_json(indent=1).encode(), **members}.items():
             # A bare ZipInfo has a fixed date, so the same model is the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    _checked(_unzip(packed))
+    _checked(packed.getvalue())
     write_file(path, packed.getvalue())
 
 
-def _unzip(file: Path | io.BytesIO) -> dict[str, bytes]:
-    with zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
-        return {member.filename: archive.open(member).read(member.file_size) for member in archive.infolist()}
-
-
-def _checked(members: Mapping[str, bytes]) -> Bundle:
+def _checked(packed: bytes) -> Bundle:
+    members = unzip(packed, MAX_BYTES, "model bundle")
+    if len(members[_MANIFEST]) > MAX_MANIFEST_BYTES:
+        raise InputError(f"its manifest is larger than the limit of {MAX_MANIFEST_BYTES / 1e6:.0f} MB")
     check_format(members[_MANIFEST], 1, "it")
     manifest = BundleManifest.model_validate_json(members[_MANIFEST])
     for name in sorted({*members, *manifest.sha256} - {_MANIFEST}):
@@ -144,13 +177,3 @@ def _checked(members: Mapping[str, bytes]) -> Bundle:
     if manifest.recipe.camera and manifest.recipe.detector != SETTINGS:
         raise InputError("it was trained with another version of the video analysis. Train it again")
     return Bundle(manifest, members)
-
-
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
-    # A tensor kept in another file names it under this key, which protobuf can only store as these bytes.
-    if b"location" in graph:
-        raise InputError("one of its graphs points at a file outside the bundle")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -1,11 +1,15 @@
 """What a model bundle says about itself. docs/bundle.md describes the format."""
 
-from typing import Any, Literal
+import json
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from halsted.scoring.recipe import Recipe
 from halsted.scoring.verdict import Card, Reference
+
+LARGEST_SCORE = 1e100  # so that no product of two overflows
+MAX_ENTRIES = 64  # targets, and the sources or voters of each
 
 
 class _Entry(BaseModel):
@@ -33,7 +37,7 @@ class StoredVoter(_Entry):
 
 class Classes(_Entry):
     names: list[str] = Field(min_length=2)
-    sharpness: float = Field(gt=0)  # multiplies the scores before the softmax
+    sharpness: float = Field(gt=0, le=LARGEST_SCORE)  # multiplies the scores before the softmax
     doubt: float = Field(ge=0, le=1)  # the share of probability that is spread evenly
 
 
@@ -45,8 +49,8 @@ class Number(_Entry):
 class Target(_Entry):
     description: str
     scale: Classes | Number
-    sources: list[StoredSource] = Field(min_length=1)
-    voters: list[StoredVoter] = Field(min_length=1)
+    sources: list[StoredSource] = Field(min_length=1, max_length=MAX_ENTRIES)
+    voters: list[StoredVoter] = Field(min_length=1, max_length=MAX_ENTRIES)
     card: Card
 
 
@@ -61,5 +65,10 @@ class BundleManifest(_Entry):
     familiar: dict[str, tuple[float, float]]  # the limits of each trait
     references: dict[str, Reference]
     expert_timeline: dict[str, tuple[float, float]] = {}  # of an operation: each column's median and spread
-    targets: dict[str, Target] = Field(min_length=1)
+    targets: dict[str, Target] = Field(min_length=1, max_length=MAX_ENTRIES)
     sha256: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _all_finite(self) -> Self:
+        json.dumps(self.model_dump(), allow_nan=False)  # the cards and references go into every result
+        return self

@@ -13,6 +13,7 @@ from halsted.features.families import FEWEST_SAMPLES, Method, Series, family_fea
 from halsted.features.video_series import video_series
 from halsted.features.vision.faults import camera_faults
 from halsted.features.vision.spec import SETTINGS
+from halsted.limits import RATES_HZ
 from halsted.scoring.catch_up import vision_of
 from halsted.scoring.parts import Part
 from halsted.scoring.quality import LONGEST_GAP_S, stream_faults
@@ -36,7 +37,7 @@ class Unfit(InputError):
 class Recipe(BaseModel):
     accel: dict[str, Axis]  # by role: the axis that is mirrored for a left-hander
     gyro: bool
-    rate_hz: float = Field(gt=0, le=10_000)  # of the accelerometers
+    rate_hz: float = Field(ge=RATES_HZ[0], le=RATES_HZ[1])  # of the accelerometers
     poses: list[str]
     camera: str | None
     detector: dict[str, str | float] | None

@@ -19,7 +19,7 @@ from halsted.station.store import on_disk
 from halsted.tasks import Task, task_named
 from halsted.versions import check_format
 
-MAX_UPLOAD_BYTES = 64 << 20
+MAX_UPLOAD_BYTES = 64_000_000
 _BLOCK_BYTES = 1 << 18
 
 
@@ -154,7 +154,7 @@ def _receive(content: IO[bytes], path: Path) -> None:
     with path.open("wb") as file:
         while block := content.read(_BLOCK_BYTES):
             if file.tell() + len(block) > MAX_UPLOAD_BYTES:
-                raise InputError(f"A model may be at most {MAX_UPLOAD_BYTES >> 20} MB.")
+                raise InputError(f"A model may be at most {MAX_UPLOAD_BYTES / 1e6:.0f} MB.")
             file.write(block)
         file.flush()
         os.fsync(file.fileno())
