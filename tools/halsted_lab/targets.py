@@ -12,7 +12,7 @@ from halsted.trial import Floats
 
 KINDS = ("classes", "osats", "number")
 LEVELS = tuple(dict.fromkeys(ratings.LEVELS.values()))
-_OSATS = {"rt", "tm", "ih", "sh", "fo", "op"}
+_OSATS = {"rt", "tm", "ih", "sh", "fo", "op", "fp"}
 _MOST_NUMBERED_CLASSES = 3
 _RANKS = {
     word: rank
