@@ -11,29 +11,38 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from halsted.errors import InputError
+from halsted.h264 import DECODER_LIMITS
+from halsted.limits import DAY_S, timing_problem
 from halsted.pictures import Scaler, turned
 from halsted.trial import GAP_PERIODS
 
 MAX_PIXELS = 4096 * 2304
+MAX_SIDE_PX = 8192
 # Playlists and image sequences are left out: they would make FFmpeg open other files, or the network.
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,flv"}
+MAX_FRAMES = 3_000_000  # a day at 30 a second
 
 
 class Footage:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         with self._open() as (container, stream):
-            packets = [(_stamp(p), p.is_keyframe, p.is_discard) for p in container.demux(stream) if p.size]
+            demuxed = islice(container.demux(stream), MAX_FRAMES + 1)
+            packets = [(_stamp(p), p.is_keyframe, p.is_discard) for p in demuxed if p.size]
+            if len(packets) > MAX_FRAMES:
+                raise InputError(f"{path} has more than the limit of {MAX_FRAMES:,} frames. Split it.")
             shown = [stamp for stamp, _, hidden in packets if stamp is not None and not hidden]
             in_file_order = np.array(shown, np.int64)
             self._keyframes = [(n, at) for n, (at, key, _) in enumerate(packets) if key and at is not None]
             self._stamps = np.unique(in_file_order)
-            if len(self._stamps) < 2:
+            if len(self._stamps) < 2 or not stream.time_base:
                 raise InputError(f"{path} has fewer than two frames with a time.")
             # Some writers stamp B-frames in the order of decoding. Right times, on the wrong pictures.
             self._mislabelled = stream.codec_context.has_b_frames and np.all(np.diff(in_file_order) >= 0)
-            self.time_s = (self._stamps - self._stamps[0]) * float(stream.time_base or 0)
+            self.time_s = (self._stamps - self._stamps[0]) * float(stream.time_base)
             self.rate_hz = _rate_hz(self.time_s, float(stream.guessed_rate or 0))
+            if problem := timing_problem(self.time_s, self.rate_hz, DAY_S):
+                raise InputError(f"{path} {problem}.")
             pixel_shape = float(stream.sample_aspect_ratio or 1)
         with self._open() as (container, stream):
             first = next(_decoded(container, stream, 0), None)
@@ -70,12 +79,14 @@ class Footage:
         if not self.path.is_file():
             raise InputError(f"{self.path} is not a file.")
         try:
-            with av.open(f"file:{self.path}", options=_LOCAL_ONLY, metadata_errors="replace") as container:
+            options = _LOCAL_ONLY | DECODER_LIMITS
+            with av.open(f"file:{self.path}", options=options, metadata_errors="replace") as container:
                 stream = container.streams.best("video")
                 if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                     raise InputError(f"{self.path} holds no video that can be decoded.")
                 self._check_size(stream.width, stream.height)
                 stream.codec_context.thread_count = 1
+                stream.codec_context.options = dict(DECODER_LIMITS)
                 yield container, stream
         except PermissionError:
             raise InputError(f"{self.path} may not be read by this user.") from None
@@ -85,7 +96,7 @@ class Footage:
             ) from None
 
     def _check_size(self, width: int, height: int) -> None:
-        if width * height > MAX_PIXELS:
+        if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
             raise InputError(f"{self.path} is {width}x{height}. Scale it down to 4096x2304 or less.")
 
 

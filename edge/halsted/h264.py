@@ -7,6 +7,8 @@ from av.video.frame import PictureType
 
 # A fixed quantiser takes less processor time than rate control, and its quality does not pump with the scene.
 QUANTISER = 23
+# A stream may change its size at any frame, whatever its container says.
+DECODER_LIMITS = {"max_pixels": str(4096 * 4096)}
 _KEYFRAME_EVERY_NS = 1_000_000_000
 
 
@@ -49,6 +51,7 @@ class Decoder:
     def __init__(self) -> None:
         self._codec = av.CodecContext.create("h264", "r")
         self._codec.thread_count = 1
+        self._codec.options = dict(DECODER_LIMITS)
         self._started = False
 
     def decode(self, data: bytes, pts: int) -> list[av.VideoFrame]:
@@ -64,7 +67,10 @@ class Decoder:
 
     def restart(self) -> list[av.VideoFrame]:
         """Gives the pictures still held, and waits for a keyframe again."""
-        pictures = self._codec.decode(None)
+        try:
+            pictures = self._codec.decode(None)
+        except av.FFmpegError:
+            pictures = []
         self._codec.flush_buffers()
         self._started = False
         return pictures

@@ -16,12 +16,21 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from halsted.errors import InputError
+from halsted.limits import read_small
 from halsted.names import checked_name
+
+MAX_BYTES = 100_000
+MAX_LINE_CHARS = 1000
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a null character")
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder") from None
 
 
 Name = Annotated[str, AfterValidator(checked_name)]
@@ -49,10 +58,14 @@ S = TypeVar("S", bound=Settings)
 
 def read_settings(path: Path, model: type[S]) -> S:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return model.model_validate(table, context={"folder": path.absolute().parent})
+        text = read_small(path, MAX_BYTES).decode("utf-8-sig")
+        if any(len(line) > MAX_LINE_CHARS for line in text.split("\n")):  # a dotted key costs its square
+            raise InputError(f"{path} has a line longer than the limit of {MAX_LINE_CHARS:,} characters.")
+        return model.model_validate(tomllib.loads(text), context={"folder": path.absolute().parent})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} has lists or tables nested too deeply.") from None
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
 

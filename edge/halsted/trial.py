@@ -18,6 +18,8 @@ Tip = tuple[float, float, float]  # of a tool, in the frame of its sensor
 
 # A step this many sample periods long is a gap; anything shorter is a logger's jitter.
 GAP_PERIODS = 1.75
+# Analysis fills gaps in. It may make up this many samples, or else this many for each real one.
+MAX_FILLED, MAX_FILLED_PER_SAMPLE = 100_000, 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +39,10 @@ class Stream:
     @property
     def duration_s(self) -> float:
         return float(self.time_s[-1] - self.time_s[0] + 1 / self.rate_hz) if len(self) else 0.0
+
+    @property
+    def mostly_gaps(self) -> bool:
+        return self.duration_s * self.rate_hz - len(self) > max(MAX_FILLED, MAX_FILLED_PER_SAMPLE * len(self))
 
     def since(self, start_s: float) -> Self:
         first = int(np.searchsorted(self.time_s, start_s))
@@ -156,11 +162,11 @@ class Trial:
         return float(np.ptp(spans_s)) if spans_s else 0.0
 
     def after_shake(self) -> "Trial":
-        """Without the opening shake, which is there to align the clocks and shows no skill."""
+        """What is analysed: not the opening shake, which shows no skill, nor a stream that is mostly gaps."""
         start_s = max((mark.end_s for mark in self.marks if mark.kind == "shake"), default=None)
-        if start_s is None:
-            return self
-        return replace(self, streams={name: stream.since(start_s) for name, stream in self.streams.items()})
+        rest = {name: s if start_s is None else s.since(start_s) for name, s in self.streams.items()}
+        rest |= {name: stream.since(np.inf) for name, stream in rest.items() if stream.mostly_gaps}
+        return self if rest == self.streams else replace(self, streams=rest)
 
     def streams_of(self, kind: type[S]) -> dict[str, S]:
         return {name: stream for name, stream in self.streams.items() if isinstance(stream, kind)}

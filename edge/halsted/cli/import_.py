@@ -102,11 +102,13 @@ def _import(
 ) -> tuple[str, ...]:
     from halsted.cli.batch import until
     from halsted.formats.combine import with_roles
+    from halsted.limits import checked_import
     from halsted.recording.manifest import MANIFEST, read_manifest
     from halsted.recording.save import save
     from halsted.trial import VideoStream
 
     folder, trial = args.out / source.name, with_roles(source.read(), task, args.role)
+    checked_import(trial, source.name)  # files that each keep to the limits may not do so together
     # Importing the same files in the same way again changes nothing, so an interrupted import can be rerun.
     how = (trial.uid, folder.name, args.task, args.role, args.kind, args.unit, args.hand)
     uid = hashlib.sha256(repr(how).encode()).hexdigest()[:16]
@@ -124,6 +126,7 @@ def _import_marks(args: argparse.Namespace) -> Report:
     from halsted.formats.elan import read_elan
     from halsted.formats.elan_clock import marks_on
     from halsted.formats.files import ELAN
+    from halsted.limits import MAX_MARKS
     from halsted.recording.marks import MARKS, read_marks, write_marks
     from halsted.recording.read import load
 
@@ -135,10 +138,13 @@ def _import_marks(args: argparse.Namespace) -> Report:
         raise InputError(f"{elan.path} was exported from another recording than {trial.name}.")
     marks, notes = marks_on(trial, elan)
     earlier = [mark.until() for mark in read_marks(args.into).marks]
+    merged = (*(mark for mark in earlier if mark.kind not in elan.kinds), *marks)
+    if len(merged) > MAX_MARKS:
+        raise InputError(f"{trial.name} would have more than the limit of {MAX_MARKS:,} marks.")
     if earlier:  # marks that were set live cannot be set again
         write_file(args.into / _EARLIER_MARKS, (args.into / MARKS).read_bytes())
         notes.append(f"The earlier marks are kept in {_EARLIER_MARKS}")
-    write_marks(args.into, [*(mark for mark in earlier if mark.kind not in elan.kinds), *marks])
+    write_marks(args.into, merged)
 
     before, after = (Counter(mark.kind for mark in each) for each in (earlier, marks))
     counts = {kind: {"before": before[kind], "after": after[kind]} for kind in elan.kinds}

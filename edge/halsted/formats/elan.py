@@ -1,6 +1,5 @@
 """Reads an ELAN annotation file (.eaf): its tiers as marks, and how it lines up the files that it links."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,10 +11,10 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from halsted.errors import InputError
+from halsted.limits import MAX_MARKS, MAX_TIME_S, read_small
 from halsted.trial import Mark
 
 MAX_BYTES = 50_000_000
-MAX_MARKS = 100_000
 RECORDING_PROPERTY = "halsted.recording"
 
 _MAX_ELEMENTS = 10 * MAX_MARKS
@@ -56,11 +55,7 @@ def read_elan(path: Path) -> Annotations:
 
 
 def _parse(path: Path) -> Element:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES / 1e6:.0f} MB.")
-    content = path.read_bytes()
+    content = read_small(path, MAX_BYTES)
     if content.count(b"<") - content.count(b"</") > _MAX_ELEMENTS:
         raise _too_many(path)
 
@@ -118,7 +113,7 @@ def _kind(tier: str) -> str:
 
 
 def _ms(text: str) -> float:
-    if not math.isfinite(value := float(text)):
+    if not abs(value := float(text)) < 1e3 * MAX_TIME_S:
         raise ValueError(f"{text!r} is not a time")
     return value
 

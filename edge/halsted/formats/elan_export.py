@@ -1,5 +1,6 @@
 """Writes marks as an ELAN annotation file (EAF 3.0)."""
 
+import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -61,14 +62,21 @@ def elan_document(uid: str, marks: Iterable[Mark], kinds: Iterable[str], videos:
 def _tiers(marks: Iterable[Mark], kinds: Iterable[str]) -> dict[str, list[_Annotation]]:
     """ELAN allows no time below zero, no empty span, and no overlap on a tier: that goes on `kind (2)`."""
     lanes: dict[str, list[list[_Annotation]]] = defaultdict(list, {kind: [[]] for kind in kinds})
+    ends: dict[str, list[tuple[int, int]]] = defaultdict(list)  # a heap of each lane's end, and the lane
+    free: dict[str, list[int]] = defaultdict(list, {kind: [0] for kind in lanes})
     for mark in sorted(marks, key=lambda mark: mark.start_s):
         start_ms = max(0, round(mark.start_s * 1e3))
-        lane = next((each for each in lanes[mark.kind] if not each or each[-1][1] <= start_ms), None)
-        if lane is None:
-            lanes[mark.kind].append(lane := [])
-        lane.append((start_ms, max(start_ms + 1, round(mark.end_s * 1e3)), mark.value))
+        end_ms = max(start_ms + 1, round(mark.end_s * 1e3))
+        own, busy, vacant = lanes[mark.kind], ends[mark.kind], free[mark.kind]
+        while busy and busy[0][0] <= start_ms:
+            heapq.heappush(vacant, heapq.heappop(busy)[1])
+        if not vacant:
+            vacant.append(len(own))
+            own.append([])
+        own[lane := heapq.heappop(vacant)].append((start_ms, end_ms, mark.value))
+        heapq.heappush(busy, (end_ms, lane))
     return {
-        f"{kind} ({number})" if number > 1 else kind: lane
+        f"{kind} ({number})" if number > 1 else kind: annotations
         for kind, own in lanes.items()
-        for number, lane in enumerate(own, 1)
+        for number, annotations in enumerate(own, 1)
     }

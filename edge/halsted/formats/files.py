@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from halsted.errors import InputError
+from halsted.limits import checked_import
 from halsted.trial import Trial
 
 TABLES = (".csv", ".tsv", ".txt")
@@ -36,6 +37,7 @@ def read_file(path: Path, kind: Literal["accel", "pose"] | None = None, units: S
         trial = Trial(streams={}, name=path.stem, marks=elan.marks, notes=elan.notes)
     else:
         trial = _read_table(path, kind, units)
+    checked_import(trial, path)
     return replace(with_details(trial, file=path.name), path=None, uid=digest([path]))
 
 

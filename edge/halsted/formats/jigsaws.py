@@ -53,7 +53,7 @@ def is_kinematics(first_line: bytes) -> bool:
 def find_trials(folder: Path) -> list[TrialFiles]:
     def by_trial(pattern: str) -> dict[str, Path]:
         named = {re.sub(r"_capture\d$", "", path.stem): path for path in sorted(folder.glob(pattern))[::-1]}
-        return {name: path for name, path in named.items() if _TRIAL.fullmatch(name)}
+        return {name: path for name, path in named.items() if _TRIAL.fullmatch(name) and path.is_file()}
 
     kinematics, gestures = by_trial("kinematics/AllGestures/*.txt"), by_trial("transcriptions/*.txt")
     videos = by_trial("video/*_capture[12].avi")  # the endoscope's two eyes; the first will do

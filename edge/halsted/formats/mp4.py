@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from halsted.errors import InputError
-from halsted.h264 import is_keyframe
+from halsted.h264 import DECODER_LIMITS, is_keyframe
 from halsted.trial import VideoStream
 
 _TICKS_PER_S = 90_000
@@ -18,6 +18,15 @@ _TAG = "halsted.recording="
 
 def write_mp4(video: VideoStream, path: Path, uid: str = "") -> None:
     """`uid` is the recording's. Through lost frames, the last picture stays up."""
+    try:
+        _remux(video, path, uid)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+        raise InputError(f"The stored video is damaged, and MP4 cannot hold it: {error.strerror}.") from None
+
+
+def _remux(video: VideoStream, path: Path, uid: str) -> None:
     packets = video.packets() if video.packets else iter(())
     if not (first := next(packets, None)):
         raise InputError("No video is stored, or none of it is intact.")
@@ -25,7 +34,7 @@ def write_mp4(video: VideoStream, path: Path, uid: str = "") -> None:
     ticks = np.rint(video.time_s * _TICKS_PER_S).astype(np.int64)
     ticks[max(first[0], int(np.searchsorted(ticks, 0, "right")) - 1)] = 0
     with (
-        av.open(io.BytesIO(first[1]), format="h264") as sample,
+        av.open(io.BytesIO(first[1]), format="h264", options=DECODER_LIMITS) as sample,
         av.open(f"file:{path.absolute()}", "w", "mp4", {"movflags": "+faststart"}) as container,
     ):
         container.metadata["comment"] = _TAG + uid
@@ -43,7 +52,9 @@ def write_mp4(video: VideoStream, path: Path, uid: str = "") -> None:
 def exported_from(path: Path) -> str | None:
     """The uid that `write_mp4` was given; None for any other file."""
     try:
-        with av.open(f"file:{path.absolute()}", format="mp4", metadata_errors="replace") as container:
+        with av.open(
+            f"file:{path.absolute()}", format="mp4", options=DECODER_LIMITS, metadata_errors="replace"
+        ) as container:
             comment = container.metadata.get("comment", "")
     except av.FFmpegError:
         return None

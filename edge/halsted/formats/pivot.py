@@ -32,6 +32,8 @@ def read_poses(path: Path, order: Order | None = None, units: Sequence[str] = ()
     """
     if path.suffix.lower() == PLUS:
         return _only_sensor(path, units)
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is not a file or a folder")
     rows, header = _numbers(path)
     if header and not path.is_dir():
         return _only_sensor(path, [*units, *([] if Choices.parse(units).rate_hz else [f"{_RATE_HZ}Hz"])])

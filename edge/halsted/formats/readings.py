@@ -12,6 +12,7 @@ from halsted.formats.cells import Parser, number, read_numbers
 from halsted.formats.columns import Column
 from halsted.formats.layout import Layout, Sensor, listed
 from halsted.formats.units import CHOICES, SCALES, Choices, time_unit
+from halsted.limits import DAY_S
 from halsted.trial import Floats
 
 Rows = NDArray[np.intp]
@@ -91,7 +92,7 @@ class Readings:
         origin = parts[0][known[0]]
         values = (parts[0] if len(known) == len(parts[0]) else parts[0][known]) - origin
         scale = self._seconds_per_tick(clock[0], abs(stamps.mean_step(values)))
-        wrap_s = stamps.DAY_S if self._is_text(clock[0]) else self._layout.wrap_s
+        wrap_s = DAY_S if self._is_text(clock[0]) else self._layout.wrap_s
         time_s = np.full(len(parts[0]), np.nan)
         time_s[known] = stamps.unwrapped(values * scale, wrap_s) if wrap_s else values * scale
         shared = all(other == clock for other in self._clocks.values())
@@ -125,7 +126,7 @@ class Readings:
         parts_s = [part * SCALES["time"][str(c.unit)] for c, part in zip(clock, parts, strict=True)]
         if (parts_s[-1] > 1.001 * SCALES["time"][str(clock[-2].unit)]).any():
             return parts_s[-1]  # not parts of one time, but the whole of it in two units
-        return stamps.unwrapped(np.sum(parts_s, axis=0), stamps.DAY_S)
+        return stamps.unwrapped(np.sum(parts_s, axis=0), DAY_S)
 
     def _given_rate_hz(self, why: str) -> float:
         if not self._choices.rate_hz:

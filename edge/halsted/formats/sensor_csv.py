@@ -15,19 +15,17 @@ from halsted.formats.readings import Readings, Rows
 from halsted.formats.table import open_table
 from halsted.formats.units import (
     MIN_GRAVITY_G,
-    RATES_HZ,
     Choices,
     accel_unit,
     gravity_size,
     gyro_unit,
     position_unit,
 )
+from halsted.limits import DAY_S, LARGEST, RATES_HZ
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial
 
 MAX_BYTES = 1_000_000_000
 _MAX_BRIDGE_S = 0.25
-# Far past anything that a hand does or its sensor reports.
-_LIMITS = {"accel": (400.0, "g"), "gyro": (10_000.0, "deg/s"), "position": (20_000.0, "mm")}
 
 
 def read_sensor_csv(path: Path, *, kind: SensorKind | None = None, units: Sequence[str] = ()) -> Trial:
@@ -174,7 +172,7 @@ def _timed(readings: Readings, stamps_s: Floats, rows: Rows, values: Floats) -> 
         )
     if not steps_s.any():
         raise InputError(f"{readings.path} has fewer than 2 samples with different times")
-    if time_s[-1] - time_s[0] > stamps.DAY_S:
+    if time_s[-1] - time_s[0] > DAY_S:
         raise readings.error(rows[steps_s.argmax() + 1], "time jumps, making the recording longer than a day")
     repeats = np.flatnonzero(steps_s == 0) + 1
     copies = np.array_equal(values[rows[repeats]], values[rows[repeats - 1]], equal_nan=True)
@@ -199,7 +197,7 @@ def _rate_and_lost(readings: Readings, time_s: Floats) -> tuple[float, int]:
 
 
 def _check_size(readings: Readings, sensor: Sensor, quantity: str, values: Floats, rows: Rows) -> None:
-    limit, unit = _LIMITS[quantity]
+    limit, unit = LARGEST[quantity]
     if len(past := np.flatnonzero((values > limit) | (values < -limit))):
         raise readings.error(
             rows[past[0] // 3],

@@ -12,6 +12,7 @@ from halsted.formats.combine import combine
 from halsted.formats.elan import read_elan
 from halsted.formats.elan_clock import as_elan_shows, link_of, marks_on
 from halsted.formats.files import ELAN, PLUS, SUFFIXES, digest
+from halsted.limits import checked_import
 from halsted.names import checked_name
 from halsted.trial import Trial
 
@@ -55,6 +56,8 @@ def plan_import(named: Sequence[Path], together: str | None, read: Reader) -> Pl
         plan.sources.append(Source(name, paths, partial(_read_together, paths, read)))
     firsts: dict[str, Source] = {}
     for source in plan.sources:
+        if source.name.startswith("."):  # `..` would lead out of the folder, and the rest would be hidden
+            raise InputError(f"{source.paths[0]} cannot name a recording. Remove its leading dot.")
         if (first := firsts.setdefault(source.name, source)) is not source:
             raise InputError(
                 f"{first.paths[0]} and {source.paths[0]} would make recordings of one name. "
@@ -100,7 +103,7 @@ def _grouped(files: list[Path]) -> list[list[Path]]:
 
 
 def _read_jigsaws(files: jigsaws.TrialFiles) -> Trial:
-    return replace(jigsaws.read_trial(files), uid=digest(files.paths))
+    return replace(checked_import(jigsaws.read_trial(files), files.name), uid=digest(files.paths))
 
 
 def _read_together(paths: list[Path], read: Reader) -> Trial:

@@ -9,7 +9,7 @@ import numpy as np
 from halsted.formats.cells import BLANKS
 from halsted.trial import GAP_PERIODS, Floats
 
-DAY_S = 86400.0
+_MAX_CHARS = 100  # the pattern below is slow to fail on a long text
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _TIME_OF_DAY = re.compile(
@@ -31,7 +31,7 @@ def stamp_s(cell: str) -> float:
 def _loose_stamp_s(cell: str) -> float:
     if cell.lower() in BLANKS:
         return math.nan
-    if not (match := _TIME_OF_DAY.fullmatch(cell)):
+    if len(cell) > _MAX_CHARS or not (match := _TIME_OF_DAY.fullmatch(cell)):
         raise ValueError(cell)
     hours, minutes, seconds, fraction, half, zone_hours, zone_minutes = match.groups()
     if not hours and not fraction:

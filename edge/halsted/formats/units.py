@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halsted.errors import InputError
+from halsted.limits import RATES_HZ
 from halsted.trial import Floats
 
 # What to multiply by to reach the units of a Trial.
@@ -26,7 +27,6 @@ CHOICES = {
     "gyro": ["deg/s", "rad/s"],
     "position": ["mm", "cm", "m"],
 }
-RATES_HZ = (1.0, 10_000.0)
 MIN_GRAVITY_G = 0.4  # with less, gravity has been filtered out
 
 _MAX_RMS_RAD_PER_S = 12.0  # no hand keeps up two turns a second

@@ -46,7 +46,7 @@ def read_people(path: Path) -> list[Person]:
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
-    words = [_letters(re.sub(r"\(.*\)", "", cell)) for cell in cells]
+    words = [_letters(re.sub(r"\(.*\)", "", cell[:100])) for cell in cells]
     found = {key: [words.index(name) for name in names if name in words] for key, names in _HEADINGS.items()}
     return {key: indices[0] for key, indices in found.items() if indices}
 

@@ -10,12 +10,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from halsted.errors import InputError
+from halsted.limits import MAX_TIME_S
+from halsted.names import checked_name
 from halsted.raw import Link, Rows
 from halsted.recording.log_reader import LogReader
 from halsted.recording.log_writer import LogWriter, Message
+from halsted.settings import explain
 
 ENCODING = "halsted.rows"
 
@@ -47,8 +50,9 @@ def read_rows(log: LogReader) -> list[tuple[Link, Rows]]:
         bodies[header] += body
     try:
         return [_unpack(header, body) for header, body in bodies.items()]
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{log.path} was not written by Halsted: {error}") from None
+    except (ValueError, TypeError, LookupError, RecursionError, OverflowError) as error:
+        problem = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise InputError(f"{log.path} was not written by Halsted: {problem:.300}") from None
 
 
 _LINK = TypeAdapter(Link)
@@ -57,4 +61,16 @@ _LINK = TypeAdapter(Link)
 def _unpack(header: bytes, body: bytearray) -> tuple[Link, Rows]:
     described = json.loads(header)
     dtype = np.dtype([tuple(field) for field in described["fields"]])
-    return _LINK.validate_python(described["link"]), np.frombuffer(body, dtype)
+    if dtype.descr[0] != ("host_ns", "<i8") or any(
+        dtype[name].base.kind not in "iuf" for name in dtype.names or ()
+    ):
+        raise ValueError("its rows are not a time followed by numbers")
+    link, rows = _LINK.validate_python(described["link"]), np.frombuffer(body, dtype)
+    checked_name(link.source)
+    json.dumps(link.details, allow_nan=False)
+    if (
+        not len(rows)
+        or not -1e9 * MAX_TIME_S < rows["host_ns"].min() <= rows["host_ns"].max() < 1e9 * MAX_TIME_S
+    ):
+        raise ValueError(f"{link.source} has no rows, or a time past the limit of {MAX_TIME_S:g} s")
+    return link, rows

@@ -54,6 +54,8 @@ def count_lost_frames(runs: list[Run], rate_hz: float, spans_ns: list[tuple[int,
 
 
 def _timed(link: Link, rows: Rows) -> Run:
+    if link.transport in ("file", "camera") and (np.diff(rows["host_ns"]) < 0).any():
+        rows = rows[rows["host_ns"] == np.maximum.accumulate(rows["host_ns"])]  # only a fit can mend a time
     if link.transport == "file":
         return Run(link, rows, rows["host_ns"])
     if link.transport == "camera":

@@ -134,15 +134,15 @@ def parse_settings(reply: bytes) -> SettingsBlock | None:
         return list(re.finditer(pattern + r".*\r\n", text))[-1].groups()
 
     try:
-        hardware, firmware = values(r"WAX9, HW: *([^,]+), FW: *([^,\r]+)")
-        (address,) = values(r"\nMAC: *(\S+)")
-        (data_mode,) = values(r"\nDATA MODE: *(\d+)")
+        hardware, firmware = values(r"WAX9, HW: *([^,]{1,64}), FW: *([^,\r]{1,64})")
+        (address,) = values(r"\nMAC: *(\S{1,64})")
+        (data_mode,) = values(r"\nDATA MODE: *(\d{1,9})")
         setup = (
-            *values(r"\nSLEEP MODE: *(\d+)"),
-            *values(r"\nRATEX: *(\d+)"),
-            *values(r"\nACCEL: *(\d+), *(\d+), *(\d+)"),
-            *values(r"\nGYRO: *(\d+), *(\d+), *(\d+)"),
-            *values(r"\nMAG: *(\d+), *(\d+)"),
+            *values(r"\nSLEEP MODE: *(\d{1,9})"),
+            *values(r"\nRATEX: *(\d{1,9})"),
+            *values(r"\nACCEL: *(\d{1,9}), *(\d{1,9}), *(\d{1,9})"),
+            *values(r"\nGYRO: *(\d{1,9}), *(\d{1,9}), *(\d{1,9})"),
+            *values(r"\nMAG: *(\d{1,9}), *(\d{1,9})"),
         )
     except IndexError:
         return None
