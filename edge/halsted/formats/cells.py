@@ -21,6 +21,7 @@ BLANKS = frozenset(["", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "#n/a",
 _SWAP_MARKS = str.maketrans(",.", ".,")
 # 1,234 is no evidence of a decimal comma: it may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's error, such as #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class _Reader:
         return [block[str(index)].copy() for index in self._parsers], numbers
 
     def cell_by_cell(self, first_line: int, text: str) -> _Block:
-        rows = [row for row in self._table.rows_in(first_line, text) if not row.cells[0].startswith("#")]
+        rows = [row for row in self._table.rows_in(first_line, text) if not _COMMENT.match(row.cells[0])]
         self._look_for_decimal_comma(rows)
         unended_line = first_line + text.count("\n")
         values, lines = [], []

@@ -72,5 +72,10 @@ def _read_table(path: Path, kind: Literal["accel", "pose"] | None, units: Sequen
         head = file.read(_HEAD_BYTES)
     if jigsaws.is_kinematics(head.lstrip().partition(b"\n")[0]):
         return jigsaws.read_kinematics(path)
-    exported = trial_csv.read_trial_csv(path) if trial_csv.TIME.encode() in head else None
-    return exported or read_sensor_csv(path, kind=kind, units=units)
+    if not trial_csv.may_be_export(head):
+        return read_sensor_csv(path, kind=kind, units=units)
+    if exported := trial_csv.read_trial_csv(path):
+        return exported
+    trial = read_sensor_csv(path, kind=kind, units=units)
+    note = "Its columns are no longer as exported, so its times count from its first row"
+    return replace(trial, notes=(*trial.notes, note))

@@ -18,7 +18,8 @@ Order = Literal["wxyz", "xyzw"]
 
 MAX_BYTES = 20_000_000
 _RATE_HZ = 40.0  # nominal, since a calibration needs no times
-_SEPARATORS = re.compile(r"[\s,;:\[\]]+")
+_SEPARATORS = re.compile(r"[\s,;:\[\]\"]+")
+_DECIMAL_COMMAS = re.compile(r'"?[-+]?\d+(,\d+)?([eE][-+]?\d+)?"?')
 _CLEARLY_BETTER = 2.0
 _NEAREST_MM = 10.0  # if every position is nearer the tracker than this, they are not millimetres
 _FORMS = "Give 4x4 matrices, or rows that hold x, y, z and a unit quaternion."
@@ -66,22 +67,38 @@ def _numbers(path: Path) -> tuple[Floats, bool]:
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
     for file, text in zip(files, texts, strict=True):
-        for number, line in enumerate(text.splitlines(), 1):
-            cells = [cell for cell in _SEPARATORS.split(line) if cell]
-            try:
-                row = [float(cell) for cell in cells]
-            except ValueError:
+        for line, content in enumerate(text.splitlines(), 1):
+            cells = _cells(content)
+            row = [float(cell) for cell in cells if _is_number(cell)]
+            if len(row) < len(cells):
                 if not rows and header_score(cells) >= 3:
                     return np.empty((0, 0)), True
+                if rows and len(cells) == len(rows[0]) < 2 * len(row):
+                    word = next(cell for cell in cells if not _is_number(cell))
+                    raise InputError(f"{file}, line {line}: {word!r:.60} is not a number")
                 continue  # a title, a comment, or a licence beside the matrices
             if row and rows and len(row) != len(rows[0]):
-                raise InputError(
-                    f"{file}, line {number}: {len(row)} numbers, where others have {len(rows[0])}"
-                )
+                raise InputError(f"{file}, line {line}: {len(row)} numbers, where others have {len(rows[0])}")
             rows += [row] if row else []
     if not rows:
         raise InputError(f"{path} holds no poses. {_FORMS}")
     return np.array(rows), False
+
+
+def _cells(line: str) -> list[str]:
+    line = line.replace("\u2212", "-")
+    spaced = line.replace(";", " ").split()
+    if len(spaced) > 3 and all(map(_DECIMAL_COMMAS.fullmatch, spaced)):
+        line = line.replace(",", ".")
+    return [cell for cell in _SEPARATORS.split(line) if cell]
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
 
 
 def _from_matrices(path: Path, rows: Floats) -> tuple[Floats, Floats] | None:

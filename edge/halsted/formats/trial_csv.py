@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from halsted.errors import InputError
 from halsted.formats.cells import number, read_numbers
+from halsted.formats.layout import header_score
 from halsted.formats.sensor_csv import MAX_BYTES
 from halsted.formats.stamps import rate_and_lost
 from halsted.formats.table import Table, open_table
@@ -33,6 +35,18 @@ _FIELDS = {"accel": ["accel_g", "gyro_dps", "mag_ut"], "pose": ["position_mm", "
 _ROWS_AT_ONCE = 10_000
 # What a spreadsheet would run as a formula, or turn into a date or another number.
 _NOT_TEXT = re.compile(r"(?!(0|[1-9]\d{0,10})\Z)[-=+@'.\s\d]")
+
+
+def _key(heading: str) -> str:
+    """What is left of a heading whatever its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", heading).casefold()
+
+
+_TIME_KEYS = {_key(column) for column in (TIME, *_MARK_HEADER[1:3])}
+
+
+def may_be_export(head: bytes) -> bool:
+    return _key(TIME) in _key(head.decode(errors="ignore"))
 
 
 def write_stream(name: str, stream: AccelStream | PoseStream, path: Path) -> None:
@@ -64,17 +78,25 @@ def csv_bytes(rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> byte
 def read_trial_csv(path: Path) -> Trial | None:
     """None if the columns are no longer those that were written."""
     table = open_table(
-        path, lambda cells: sum(cell.endswith(TIME) and len(cell) < 24 for cell in cells), max_bytes=MAX_BYTES
+        path, lambda cells: sum(_key(cell[:99]) in _TIME_KEYS for cell in cells), max_bytes=MAX_BYTES
     )
-    header = [cell for cell in table.header if cell]
-    if header == _MARK_HEADER == table.header[: len(header)]:
-        return Trial(streams={}, name=path.stem, marks=tuple(_marks(table)))
-    name = header[-1].partition(".")[0]
+    places = {_key(cell): index for index, cell in enumerate(table.header)}
+    if all(_key(column) in places for column in _MARK_HEADER):
+        marks = _marks(table, [places[_key(column)] for column in _MARK_HEADER])
+        return Trial(streams={}, name=path.stem, marks=tuple(marks))
+    name = next((cell.partition(".")[0] for cell in table.header if "." in cell and header_score([cell])), "")
     for kind, own in _FIELDS.items():
-        fields = {field: [f"{name}.{column}" for column in _COLUMNS[field]] for field in own}
-        fields = {field: columns for field, columns in fields.items() if columns[0] in header}
-        if own[0] in fields and sorted(header) == sorted([TIME, *(c for cs in fields.values() for c in cs)]):
-            return _stream(table, checked_name(name), kind, fields)
+        wanted = {field: [_key(f"{name}.{column}") for column in _COLUMNS[field]] for field in own}
+        fields = {
+            field: [places[key] for key in keys] for field, keys in wanted.items() if set(keys) <= set(places)
+        }
+        if own[0] in fields and _key(TIME) in places:
+            used = {places[_key(TIME)], *(index for indices in fields.values() for index in indices)}
+            unused = [cell for index, cell in enumerate(table.header) if cell and index not in used]
+            if not header_score(unused) and not set(map(_key, unused)) & (_TIME_KEYS | {"qw"}):
+                trial = _stream(table, checked_name(name), kind, places[_key(TIME)], fields)
+                notes = [f"Columns not used: {', '.join(unused):.300}"] if unused else []
+                return replace(trial, notes=(*trial.notes, *notes))
     return None
 
 
@@ -82,9 +104,9 @@ def _as_text(text: str) -> str:
     return f"'{text}" if _NOT_TEXT.match(text) else text
 
 
-def _marks(table: Table) -> Iterable[Mark]:
+def _marks(table: Table, indices: list[int]) -> Iterable[Mark]:
     for row in table.rows():
-        kind, start, end, value = [*row.cells, "", "", ""][:4]
+        kind, start, end, value = (row.cells[i] if i < len(row.cells) else "" for i in indices)
         try:
             start_s, end_s = (float(cell.replace(",", ".")) for cell in (start, end))
         except ValueError:
@@ -94,10 +116,11 @@ def _marks(table: Table) -> Iterable[Mark]:
         yield Mark(kind.removeprefix("'"), start_s, end_s, value.removeprefix("'"))
 
 
-def _stream(table: Table, name: str, kind: str, fields: dict[str, list[str]]) -> Trial:
-    numbers = read_numbers(table, {index: number for index, cell in enumerate(table.header) if cell})
-    columns = {table.header[index]: values for index, values in numbers.columns.items()}
-    time_s = columns[TIME]
+def _stream(table: Table, name: str, kind: str, time_at: int, fields: dict[str, list[int]]) -> Trial:
+    used = [time_at, *(index for indices in fields.values() for index in indices)]
+    numbers = read_numbers(table, dict.fromkeys(used, number))
+    columns = numbers.columns
+    time_s = columns[time_at]
     if len(time_s) < 2:
         raise InputError(f"{table.path} has fewer than 2 samples")
     if len(wrong := np.flatnonzero(~(np.diff(time_s, prepend=-np.inf) > 0) | ~(np.abs(time_s) < 1e6))):
