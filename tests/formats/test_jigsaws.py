@@ -115,3 +115,26 @@ def test_repeated_notes_are_grouped():
         "a: Lost 1",
         "b: Lost 2",
     ]
+
+
+def test_what_is_imported_can_be_evaluated(tmp_path, cli):
+    """Six simulated surgeons, whose tremor falls with their level. Nobody's final product is above 3."""
+    (folder := tmp_path / "Knot_Tying/kinematics/AllGestures").mkdir(parents=True)
+    random, rows = np.random.default_rng(0), []
+    for number, surgeon in enumerate("BCDEFG"):
+        level = number % 3
+        for attempt in (1, 2):
+            values = kinematics(150)
+            values.reshape(-1, 4, 19)[:, :, :3] += random.normal(0, 0.004 / 3**level, (150, 4, 3))
+            np.savetxt(folder / f"Knot_Tying_{surgeon}00{attempt}.txt", values, "%14.6f")
+            scores = [1 + level + attempt] * 5 + [1 + level]
+            cells = [f"Knot_Tying_{surgeon}00{attempt}", "NIE"[level], sum(scores), *scores]
+            rows.append("\t".join(map(str, cells)))
+    (tmp_path / "Knot_Tying" / META).write_text("\r\n".join(rows))
+    labels = cli("import", tmp_path / "Knot_Tying", "--out", out := tmp_path / "out")["labels"]
+    level, grs, product = (
+        cli("evaluate", out, "--labels", labels, "--target", target) for target in ("level", "grs", "FP")
+    )
+    assert (level["classes"], level["accuracy"] > 0.8) == (["novice", "intermediate", "expert"], True)
+    assert grs["spearman"] > 0.5
+    assert product["classes"] == ["beginner", "intermediate"]

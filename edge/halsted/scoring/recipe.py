@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from halsted.errors import InputError
@@ -12,14 +13,14 @@ from halsted.features.codebook import Codebook
 from halsted.features.families import FEWEST_SAMPLES, Method, Series, family_features
 from halsted.features.video_series import video_series
 from halsted.features.vision.faults import camera_faults
-from halsted.features.vision.spec import SETTINGS
+from halsted.features.vision.spec import POINT_ROW, RATE_HZ, SETTINGS, STATS_ROW
 from halsted.limits import RATES_HZ
 from halsted.scoring.catch_up import vision_of
 from halsted.scoring.parts import Part
 from halsted.scoring.quality import LONGEST_GAP_S, stream_faults
 from halsted.scoring.verdict import Code
 from halsted.tasks import Axis, Task
-from halsted.trial import AccelStream, Measurement, PoseStream, S, Trial, VideoStream, Vision
+from halsted.trial import AccelStream, Measurement, PoseStream, S, Stream, Trial, VideoStream, Vision
 
 _UNNAMED = {"accel": "accel", "pose": "pose", "video": "camera"}  # what a file's only sensor is called
 _RATE_TOLERANCE = 0.95
@@ -147,6 +148,8 @@ def read_inputs(part: Part, recipe: Recipe) -> Inputs:
         if vision is None:
             raise Unfit("sensors", note or f"{camera} has no video.")
         vision = vision.since(used.streams[camera].time_s[0])
+        if not _fits(vision):
+            raise Unfit("quality", f"The analysis of {camera} is damaged, or is mostly gaps.")
         if len(vision.stats) < FEWEST_SAMPLES:
             raise Unfit("quality", f"{camera} has too little video to analyse.")
         faults += [f"{camera}: {fault}" for fault in camera_faults(vision.stats)]
@@ -161,6 +164,15 @@ def read_inputs(part: Part, recipe: Recipe) -> Inputs:
     durations_s = [used.streams[name].duration_s for name in names.values()]
     duration_s = min(durations_s) if names else part.measurements["time_s"].value
     return Inputs(part, recipe, names, accel, poses, vision, trial.hand == "left", duration_s, faults, notes)
+
+
+def _fits(vision: Vision) -> bool:
+    """Whether a series can be made of it. It may come from a file."""
+    stored = [rows.dtype.descr[1:] for rows in (vision.points, vision.stats)]
+    if stored != [POINT_ROW.descr[1:], STATS_ROW.descr[1:]]:
+        return False
+    frames = Stream(time_s=vision.stats["time_s"], rate_hz=RATE_HZ)
+    return bool((np.diff(frames.time_s) >= 0).all()) and not frames.mostly_gaps
 
 
 def _stream_for(role: str, trial: Trial, kind: type[S], needed: int) -> str:
