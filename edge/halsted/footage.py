@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from halsted.errors import InputError
 from halsted.h264 import DECODER_LIMITS
-from halsted.limits import DAY_S, timing_problem
+from halsted.limits import DAY_S, MAX_SIDE_PX, timing_problem
 from halsted.pictures import Scaler, turned
 from halsted.trial import GAP_PERIODS
 
 MAX_PIXELS = 4096 * 2304
-MAX_SIDE_PX = 8192
 # Playlists and image sequences are left out: they would make FFmpeg open other files, or the network.
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,flv"}
 MAX_FRAMES = 3_000_000  # a day at 30 a second

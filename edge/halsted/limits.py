@@ -9,11 +9,13 @@ from halsted.trial import AccelStream, PoseStream, Stream, Trial
 
 RATES_HZ = (1.0, 10_000.0)
 MAX_STREAMS = 40
+MAX_SIDE_PX = 8192
 MAX_MARKS = 100_000
 MAX_TIME_S = 4e9  # room for seconds since 1970, while any difference still fits 64 bits of nanoseconds
 DAY_S = 86400.0
 # Far past anything that a hand does or its sensor reports.
 LARGEST = {"accel": (400.0, "g"), "gyro": (10_000.0, "deg/s"), "position": (20_000.0, "mm")}
+MAX_QUATERNION = 10.0
 
 
 def read_small(path: Path, max_bytes: int) -> bytes:
@@ -69,6 +71,8 @@ def timing_problem(time_s: np.ndarray, rate_hz: float, longest_s: float) -> str 
         return f"has a time past the limit of {MAX_TIME_S:g} s"
     if (span_s := time_s[-1] - time_s[0]) > longest_s:
         return f"lasts {span_s / 3600:,.1f} hours, and the limit is {longest_s / 3600:g}"
+    if len(time_s) >= 10 and 5 * span_s * rate_hz < len(time_s):
+        return f"has {len(time_s):,} samples in {span_s:.3g} s, far more than {rate_hz:g} a second"
     return None
 
 
@@ -78,7 +82,7 @@ def _values_problem(stream: Stream) -> str | None:
         readings = {"accel": stream.accel_g, "gyro": stream.gyro_dps}
     elif isinstance(stream, PoseStream):
         readings = {"position": stream.position_mm[stream.good]}
-        if (np.abs(stream.quaternion) > 10).any():
+        if (np.abs(stream.quaternion) > MAX_QUATERNION).any():
             return "has an orientation that is far from a unit quaternion"
     for quantity, values in readings.items():
         limit, unit = LARGEST[quantity]

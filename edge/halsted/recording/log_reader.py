@@ -14,6 +14,8 @@ from pathlib import Path
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 
+from halsted.errors import InputError
+
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _CHUNK = struct.Struct("<BQ16xQI4xQ")  # opcode, length, size, CRC, size again
 _MESSAGE = struct.Struct("<6xQ8x")  # log time
@@ -39,22 +41,26 @@ class LogReader:
 
     def _chunks(self, content: mmap.mmap) -> Iterator[bytes]:
         good_until = search_from = max(self._from_byte, len(MCAP0_MAGIC))
+        failed_bytes = 0
         while found := _CHUNK_START.search(content, search_from):
             _, length, size, crc, _ = _CHUNK.unpack_from(content, found.start())
             fits = size and length == size + _CHUNK.size - _RECORD.size and found.end() + size <= len(content)
             if fits and zlib.crc32(chunk := content[found.end() : found.end() + size]) == crc:
-                self.intact &= _after_indexes(content, good_until) == found.start()
+                self.intact &= _after_indexes(content, good_until, found.start()) == found.start()
                 good_until = search_from = found.end() + size
                 yield chunk
             else:
                 search_from = found.start() + 1
-        end = _after_indexes(content, good_until)
+                # Damaged chunks lie side by side. Ones that overlap would take the square of the time.
+                if (failed_bytes := failed_bytes + (size if fits else 0)) > 4 * len(content):
+                    raise InputError(f"{self.path} was not written by Halsted: its chunks overlap.")
+        end = _after_indexes(content, good_until, len(content))
         closed = content[-len(MCAP0_MAGIC) :] == MCAP0_MAGIC
         self.intact &= closed and content[end : end + 1] == bytes([Opcode.DATA_END])
 
 
-def _after_indexes(content: mmap.mmap, offset: int) -> int:
-    while offset + _RECORD.size <= len(content):
+def _after_indexes(content: mmap.mmap, offset: int, end: int) -> int:
+    while offset + _RECORD.size <= end:
         opcode, length = _RECORD.unpack_from(content, offset)
         if opcode not in (Opcode.HEADER, Opcode.MESSAGE_INDEX):
             break

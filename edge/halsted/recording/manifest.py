@@ -2,18 +2,23 @@
 
 import secrets
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from halsted.durable import write_file
 from halsted.errors import InputError
+from halsted.limits import MAX_TIME_S, RATES_HZ
 from halsted.settings import Name, explain
 from halsted.trial import Hand, Kind
 from halsted.versions import read_stored
 
 MANIFEST = "manifest.json"
 SENSORS = "sensors.mcap"
+MAX_BREAKS = 1000  # restarts, or pauses of the video
+
+_Ns = Annotated[int, Field(gt=-round(1e9 * MAX_TIME_S), lt=round(1e9 * MAX_TIME_S))]
+_LagMs = Annotated[float, Field(gt=-1e6, lt=1e6)]
 
 
 class DamagedManifest(InputError):
@@ -38,10 +43,10 @@ class Sensor(BaseModel):
 
     stream: Name  # its role in the task, or else its own name
     kind: Kind
-    rate_hz: float = Field(gt=0)
+    rate_hz: float = Field(ge=RATES_HZ[0], le=RATES_HZ[1])
     # Known only for imported files; a device's are worked out from its counter.
-    lost: int = 0
-    sync_error_ms: float | None = None
+    lost: int = Field(default=0, ge=0, lt=2**63)
+    sync_error_ms: FiniteFloat | None = None
 
 
 class Manifest(BaseModel):
@@ -54,15 +59,16 @@ class Manifest(BaseModel):
     started_at: str | None = None
     clock_trusted: bool = False
     simulated: bool = False
-    start_host_ns: int
-    stop_host_ns: int | None = None  # None while recording, and from a crash to its repair
+    start_host_ns: _Ns
+    stop_host_ns: _Ns | None = None  # None while recording, and from a crash to its repair
     sensors: dict[Name, Sensor] = {}  # by source
-    lag_ms: dict[str, float] = {}  # by device
+    lag_ms: dict[str, _LagMs] = {}  # by device
     # After each restart a recording goes on in a folder of its own, whose clock is behind by this much.
-    resumed_offsets_ns: list[int] = []
+    resumed_offsets_ns: Annotated[list[_Ns], Field(max_length=MAX_BREAKS)] = []
     stand_ins: dict[Name, Name] = {}  # by source: the spare that has taken over from it
     video_consent: bool = False  # the patient's, to filming this operation
-    video_pauses_ns: list[tuple[int, int | None]] = []  # the last has no end while it lasts
+    # The last has no end while it lasts.
+    video_pauses_ns: Annotated[list[tuple[_Ns, _Ns | None]], Field(max_length=MAX_BREAKS)] = []
     discarded: bool = False
     notes: list[str] = []
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from halsted.durable import write_file
 from halsted.errors import InputError
+from halsted.limits import MAX_MARKS, MAX_TIME_S
 from halsted.settings import explain
 from halsted.trial import Mark, Tip
 from halsted.versions import read_stored
@@ -27,17 +28,16 @@ class StoredMark(BaseModel):
         return cls.model_validate(vars(mark) | {"end_s": None if mark.end_s == math.inf else mark.end_s})
 
     def until(self, end_s: float = math.inf) -> Mark:
-        return Mark(
-            self.kind,
-            self.start_s,
-            max(self.start_s, end_s) if self.end_s is None else self.end_s,
-            self.value,
+        span_s = self.start_s, max(self.start_s, end_s) if self.end_s is None else self.end_s
+        start_s, end_s = (
+            each if each == math.inf else max(-MAX_TIME_S, min(each, MAX_TIME_S)) for each in span_s
         )
+        return Mark(self.kind, start_s, end_s, self.value)
 
 
 class Marks(BaseModel):
     format: Literal[1] = 1
-    marks: Annotated[list[StoredMark], Field(max_length=100_000)] = []
+    marks: Annotated[list[StoredMark], Field(max_length=MAX_MARKS)] = []
     tips_mm: dict[str, Tip] = {}
 
     def save(self, folder: Path) -> None:

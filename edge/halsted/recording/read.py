@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halsted.errors import InputError
+from halsted.limits import DAY_S, LARGEST, MAX_QUATERNION, check_trial, gaps_problem
 from halsted.raw import Link, PoseQuality, Rows
+from halsted.recording.checks import LONGEST_S, check_files, link_problem
 from halsted.recording.log_reader import LogReader
 from halsted.recording.manifest import (
     SENSORS,
@@ -42,13 +45,19 @@ def load(path: str | os.PathLike[str]) -> Trial:
 
 def load_tail(folder: Path, from_byte: int) -> Trial:
     """Only what was stored once the latest file of sensors had reached that size; with 0, everything."""
+    check_files(folder)
     manifest = read_or_salvage(folder)
     pieces = manifest.pieces(folder)
+    sensors = dict(manifest.sensors)
     links: dict[str, list[tuple[Link, Rows]]] = defaultdict(list)
     for piece, offset_ns in pieces[-1:] if from_byte else pieces:
         log = LogReader(piece / SENSORS, from_byte)
         for link, rows in read_rows(log):
             rows["host_ns"] += offset_ns
+            sensor = sensors.get(link.source)
+            if problem := link_problem(link, rows, sensor.kind if sensor else link.kind):
+                raise InputError(f"{log.path}: {link.source} {problem}.")
+            sensors.setdefault(link.source, Sensor(stream=link.source, kind=link.kind, rate_hz=link.rate_hz))
             links[link.source].append((link, rows))
 
     notes = list(manifest.notes)
@@ -57,9 +66,6 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
     elif not log.intact:
         notes.append(f"{SENSORS} is damaged. Samples that failed their checksum are counted as lost.")
 
-    sensors = dict(manifest.sensors)
-    for source, ((link, _), *_) in links.items():
-        sensors.setdefault(source, Sensor(stream=source, kind=link.kind, rate_hz=link.rate_hz))
     last_ns = (int(rows["host_ns"][-1]) for of_source in links.values() for _, rows in of_source)
     stop_ns = manifest.stop_host_ns or max(last_ns, default=manifest.start_host_ns)
     first_ns = (int(of_source[0][1]["host_ns"][0]) for of_source in links.values())
@@ -69,7 +75,7 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
     except InputError as error:
         marked = Marks()
         notes.append(str(error))
-    return Trial(
+    trial = Trial(
         streams={
             sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), span_ns)
             for source, sensor in sensors.items()
@@ -77,10 +83,15 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
         name=folder.resolve().name,
         path=folder,
         marks=tuple(mark.until((stop_ns - manifest.start_host_ns) / 1e9) for mark in marked.marks),
-        tips_mm=marked.tips_mm,
-        notes=tuple(notes),
+        tips_mm={name: tip for name, tip in marked.tips_mm.items() if _within_reach(np.array([tip]))[0]},
         **manifest.model_dump(include=Trial.LABELS),
     )
+    check_trial(trial, folder, LONGEST_S)
+    for name, poses in trial.streams_of(PoseStream).items():
+        if poses.mostly_gaps and poses.duration_s > DAY_S:  # an operation is followed through its gaps
+            raise InputError(f"{folder}: {name} {gaps_problem(poses)}, and lasts more than a day.")
+    notes += [f"{name} {gaps_problem(each)}." for name, each in trial.streams.items() if each.mostly_gaps]
+    return replace(trial, notes=tuple(notes))
 
 
 def _stream(
@@ -141,8 +152,13 @@ def _pose_stream(runs: list[Run], common: dict[str, Any]) -> PoseStream:
         bad = _field(runs, "quality", 1)[:, 0] != PoseQuality.GOOD
     if indicator is not None and "max_indicator" in common["details"]:
         bad |= _near(common["time_s"], ~bad & (indicator > common["details"]["max_indicator"]))
+    bad |= ~_within_reach(position_mm) | (np.abs(quaternion) > MAX_QUATERNION).any(axis=1)
     position_mm[bad] = quaternion[bad] = np.nan
     return PoseStream(**common, position_mm=position_mm, quaternion=quaternion, indicator=indicator)
+
+
+def _within_reach(position_mm: Floats) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(position_mm) <= LARGEST["position"][0]).all(axis=1))
 
 
 def _near(time_s: Floats, distorted: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -50,7 +50,7 @@ def read_rows(log: LogReader) -> list[tuple[Link, Rows]]:
         bodies[header] += body
     try:
         return [_unpack(header, body) for header, body in bodies.items()]
-    except (ValueError, TypeError, LookupError, RecursionError, OverflowError) as error:
+    except (ValueError, TypeError, LookupError, RecursionError, OverflowError, SyntaxError) as error:
         problem = explain(error) if isinstance(error, ValidationError) else str(error)
         raise InputError(f"{log.path} was not written by Halsted: {problem:.300}") from None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from av import VideoFrame
 from foxglove_schemas_protobuf.CompressedVideo_pb2 import CompressedVideo
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from halsted.errors import HalstedError
@@ -38,8 +39,11 @@ def sound_messages(path: Path) -> Iterator[tuple[int, bytes, bytes]]:
     """(host_ns, message, its H.264), without the frames between a hole and the next keyframe."""
     log, sound = LogReader(path), False
     for host_ns, data in log:
-        packet = CompressedVideo.FromString(data).data
-        sound = (sound and log.intact) or is_keyframe(packet)
+        try:
+            packet = CompressedVideo.FromString(data).data
+        except DecodeError:
+            packet = b""
+        sound = bool(packet) and host_ns < 2**63 and ((sound and log.intact) or is_keyframe(packet))
         log.intact = True  # so that the next hole shows too
         if sound:
             yield host_ns, data, packet

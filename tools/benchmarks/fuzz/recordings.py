@@ -47,7 +47,7 @@ def originals(kind: str) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, kind)
         if kind == "operation":
-            save(simulate(Operation(seconds=30))[0], folder)
+            save(simulate(Operation())[0], folder)
         else:
             _record(folder)
             command("features", folder)  # which stores the video's analysis

@@ -1,0 +1,63 @@
+"""What Halsted cannot have written. A CRC shows only that a recording is as its sender made it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from halsted.errors import InputError
+from halsted.limits import DAY_S, MAX_SIDE_PX, timing_problem
+from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, Rows
+from halsted.trial import Kind
+
+LONGEST_S = 7 * DAY_S
+MAX_JSON_BYTES = 50_000_000
+
+_DEVICE_ROWS = {
+    ("accel", "serial"): ACCEL_ROW,
+    ("accel", "ble"): ACCEL_ROW,
+    ("pose", "serial"): POSE_ROW,
+    ("video", "camera"): FRAME_ROW,
+}
+_SHAPES = {name: row[name].shape for row in _DEVICE_ROWS.values() for name in row.names or ()}
+_IMPORTED_FIELDS = {"accel": {"accel"}, "pose": {"position", "quaternion"}, "video": set()}
+_NUMERIC_DETAILS = ("accel_range_g", "max_indicator", "file_start_s")
+_MAX_COUNTER_STEP = 1000
+
+
+def check_files(folder: Path) -> None:
+    """Through a link, reading would show another file and scoring overwrite it. A pipe may never end."""
+    for piece in [folder, *folder.glob("part-*")]:
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(piece) as entries:
+            for entry in entries:
+                if entry.is_symlink() or not (entry.is_file() or entry.is_dir()):
+                    raise InputError(f"{entry.path} is a link or a pipe. A recording holds only plain files.")
+                if ".json" in entry.name and entry.stat().st_size > MAX_JSON_BYTES:
+                    raise InputError(f"{entry.path} is past the limit of {MAX_JSON_BYTES / 1e6:.0f} MB.")
+
+
+def link_problem(link: Link, rows: Rows, kind: Kind) -> str | None:
+    """It completes a sentence that starts with the sensor's name."""
+    if link.kind != kind or not _fields_fit(link, rows):
+        return f"has rows that no {kind} sensor gives"
+    sides = (link.details.get(side, 0) for side in ("width", "height"))
+    if (
+        not 1 <= link.counter_step <= _MAX_COUNTER_STEP
+        or any(_SHAPES.get(name) != (len(factors),) for name, factors in link.scale.items())
+        or any(isinstance(link.details.get(key), str) for key in _NUMERIC_DETAILS)
+        or any(isinstance(side, str) or not 0 <= side <= MAX_SIDE_PX for side in sides)
+    ):
+        return "has settings that no sensor has"
+    return timing_problem(
+        np.array([rows["host_ns"].min(), rows["host_ns"].max()]) / 1e9, link.rate_hz, LONGEST_S
+    )
+
+
+def _fields_fit(link: Link, rows: Rows) -> bool:
+    if link.transport != "file":
+        return (link.kind, link.transport) in _DEVICE_ROWS and rows.dtype == _DEVICE_ROWS[
+            link.kind, link.transport
+        ]
+    names = set(rows.dtype.names or ())
+    return names >= _IMPORTED_FIELDS[link.kind] and all(rows.dtype[n].shape == _SHAPES.get(n) for n in names)
