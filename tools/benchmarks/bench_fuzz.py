@@ -1,5 +1,6 @@
 """Every parser, on changed files. `python -m benchmarks.bench_fuzz NAME FIRST END` repeats some cases."""
 
+import logging
 import resource
 import sys
 import tempfile
@@ -14,6 +15,7 @@ _USUAL_CPU_S = 12
 
 
 def main() -> None:
+    logging.disable()  # `import` logs each file that it refuses
     targets = Targets()
     cases = range(*map(int, sys.argv[2:4])) if sys.argv[2:] else range(10**9)
     with tempfile.TemporaryDirectory() as scratch:
