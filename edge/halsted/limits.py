@@ -40,7 +40,8 @@ def checked_import(trial: Trial, origin: object) -> Trial:
     return trial
 
 
-def check_trial(trial: Trial, origin: object, longest_s: float) -> None:
+def check_trial(trial: Trial, origin: object, longest_s: float, headroom: float = 1) -> None:
+    """`headroom` multiplies the limits on readings."""
     if len(trial.streams) > MAX_STREAMS:
         raise InputError(f"{origin} has {len(trial.streams)} sensors, and the limit is {MAX_STREAMS}.")
     if len(trial.marks) > MAX_MARKS:
@@ -48,7 +49,9 @@ def check_trial(trial: Trial, origin: object, longest_s: float) -> None:
     if not all(abs(mark.start_s) <= MAX_TIME_S >= abs(mark.end_s) for mark in trial.marks):
         raise InputError(f"{origin} has a mark at a time past the limit of {MAX_TIME_S:g} s.")
     for name, stream in trial.streams.items():
-        if problem := timing_problem(stream.time_s, stream.rate_hz, longest_s) or _values_problem(stream):
+        if problem := timing_problem(stream.time_s, stream.rate_hz, longest_s) or _values_problem(
+            stream, headroom
+        ):
             raise InputError(f"{origin}: {name} {problem}.")
 
 
@@ -76,7 +79,7 @@ def timing_problem(time_s: np.ndarray, rate_hz: float, longest_s: float) -> str 
     return None
 
 
-def _values_problem(stream: Stream) -> str | None:
+def _values_problem(stream: Stream, headroom: float) -> str | None:
     readings = {}
     if isinstance(stream, AccelStream):
         readings = {"accel": stream.accel_g, "gyro": stream.gyro_dps}
@@ -85,7 +88,7 @@ def _values_problem(stream: Stream) -> str | None:
         if (np.abs(stream.quaternion) > MAX_QUATERNION).any():
             return "has an orientation that is far from a unit quaternion"
     for quantity, values in readings.items():
-        limit, unit = LARGEST[quantity]
+        limit, unit = headroom * LARGEST[quantity][0], LARGEST[quantity][1]
         if values is not None and not -limit <= values.min(initial=0) <= values.max(initial=0) <= limit:
             return f"has a reading that is no number, or is past the limit of {limit:g} {unit}"
     return None

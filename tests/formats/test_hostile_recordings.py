@@ -41,7 +41,7 @@ def edit(path, old, new):
         (b'"counter","<u2"', b'"counter","O"', "not a time followed by numbers"),
         (b'"counter","<u2"', b'"other","<u2"', "rows that no accel sensor gives"),
         (b'"width":64', b'"width":1000000', "settings that no sensor has"),
-        (b'"gyro":[0.07,', b'"gyro":[1e300,', "limit of 10000 deg/s"),
+        (b'"gyro":[0.07,', b'"gyro":[1e300,', "past the limit of .* deg/s"),
     ],
     ids=range(8),
 )

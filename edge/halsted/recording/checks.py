@@ -12,6 +12,7 @@ from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, Rows
 from halsted.trial import Kind
 
 LONGEST_S = 7 * DAY_S
+HEADROOM = 1000  # nobody can correct a stored reading, so it need only be safe to compute with
 MAX_JSON_BYTES = 50_000_000
 
 _DEVICE_ROWS = {

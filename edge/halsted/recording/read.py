@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from halsted.errors import InputError
 from halsted.limits import DAY_S, LARGEST, MAX_QUATERNION, check_trial, gaps_problem
 from halsted.raw import Link, PoseQuality, Rows
-from halsted.recording.checks import LONGEST_S, check_files, link_problem
+from halsted.recording.checks import HEADROOM, LONGEST_S, check_files, link_problem
 from halsted.recording.log_reader import LogReader
 from halsted.recording.manifest import (
     SENSORS,
@@ -86,7 +86,7 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
         tips_mm={name: tip for name, tip in marked.tips_mm.items() if _within_reach(np.array([tip]))[0]},
         **manifest.model_dump(include=Trial.LABELS),
     )
-    check_trial(trial, folder, LONGEST_S)
+    check_trial(trial, folder, LONGEST_S, HEADROOM)
     for name, poses in trial.streams_of(PoseStream).items():
         if poses.mostly_gaps and poses.duration_s > DAY_S:  # an operation is followed through its gaps
             raise InputError(f"{folder}: {name} {gaps_problem(poses)}, and lasts more than a day.")
