@@ -21,6 +21,14 @@ def run(args: argparse.Namespace) -> Report:
         from halsted.scoring.bundle import read_bundle
 
         codebook = read_bundle(args.model).codebook
-    features, notes = every_feature(trial, codebook)
-    text = sections(("Features", table(features.items())), ("Notes", bullets(notes)))
-    return Report({"recording": trial.name, "features": features, "notes": notes}, text)
+    found, notes = every_feature(trial, codebook)
+    results = [
+        {"recording": trial.name, "participant": participant, "features": features, "notes": notes}
+        for participant, features in found.items()
+    ]
+    tables = [
+        (f"Features of {participant}" if participant else "Features", table(features.items()))
+        for participant, features in found.items()
+    ]
+    text = sections(*tables, ("Notes", bullets(notes)))
+    return Report(results[0] if len(results) == 1 else {"results": results}, text)

@@ -1,10 +1,11 @@
-"""What `--method auto` reads from a part: its measurements, and the signature of each kind of stream."""
+"""A part's measurements, the signature of each kind of stream, and its trackers as a series."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from halsted.features.families import FEWEST_SAMPLES, Series, family_features
 from halsted.features.signature import signature
 from halsted.features.video_series import video_series
 from halsted.features.vision.spec import RATE_HZ
@@ -35,6 +36,9 @@ def on_log_scale(values: Floats, logged: NDArray[np.bool_]) -> Floats:
 
 
 def standardised_summary(inputs: Inputs, settings: Settings, arrays: Arrays) -> dict[str, float]:
+    """Given a `family` in place of `features`, it is that family on the trackers, which its model scales."""
+    if "family" in settings:
+        return family_features(settings["family"], pose_series(inputs))
     names = settings["features"]
     found = {key: one.value for key, one in inputs.measurements.items()}
     if any(map(is_signature, names)):
@@ -53,17 +57,23 @@ def signatures(inputs: Inputs) -> dict[str, float]:
         sizes = np.linalg.norm(accel.samples.reshape(len(accel.samples), -1, 3), axis=2)
         channels = [*accel.channels, *(x_axis[:-1] for x_axis in accel.channels[::3])]
         features |= signature("accel", channels, np.hstack([accel.samples, sizes]), inputs.recipe.rate_hz)
-    if inputs.poses:
-        # Only speeds, which are the same wherever the tracker stands and whichever hand holds the tool.
-        start_s = min(pose.time_s[0] for pose in inputs.poses.values())
-        grid_s = start_s + np.arange(max(10, round(inputs.duration_s * _POSE_RATE_HZ))) / _POSE_RATE_HZ
-        speeds = np.hstack([_speeds(pose, grid_s) for pose in inputs.poses.values()])
-        channels = [f"{role}.{speed}" for role in inputs.poses for speed in ("speed", "turning")]
-        features |= signature("pose", channels, np.sqrt(speeds), _POSE_RATE_HZ)
+    for poses in pose_series(inputs):
+        features |= signature("pose", poses.channels, poses.samples, _POSE_RATE_HZ)
     if inputs.vision:
         counts = video_series(inputs.vision, None, mirrored=False).samples
         features |= signature("video", ["points"], np.sqrt(counts), RATE_HZ)
     return features
+
+
+def pose_series(inputs: Inputs) -> list[Series]:
+    """One, or none. Only speeds, which are the same wherever the tracker stands and in either hand."""
+    if not inputs.poses:
+        return []
+    start_s = min(pose.time_s[0] for pose in inputs.poses.values())
+    count = max(FEWEST_SAMPLES, round(inputs.duration_s * _POSE_RATE_HZ))
+    speeds = [_speeds(pose, start_s + np.arange(count) / _POSE_RATE_HZ) for pose in inputs.poses.values()]
+    channels = tuple(f"{role}.{speed}" for role in inputs.poses for speed in ("speed", "turning"))
+    return [Series("pose", channels, np.sqrt(np.hstack(speeds)))]
 
 
 def _speeds(pose: PoseStream, grid_s: Floats) -> Floats:
