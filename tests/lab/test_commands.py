@@ -24,7 +24,8 @@ from halsted.scoring.bundle import read_bundle
 from halsted.scoring.every_feature import every_feature
 from halsted.scoring.score import score
 from halsted.trial import Trial
-from halsted_lab import dataset
+from halsted_lab import dataset, evaluation
+from halsted_lab.study import read_study
 from halsted_sim.septoplasty import cohort, simulate
 from halsted_sim.septoplasty.operation import Operation
 from halsted_sim.septoplasty.surgeon import Surgeon
@@ -114,7 +115,7 @@ def test_the_papers_protocol_flatters_labels_that_mean_nothing(wrists, tmp_path)
 
 def test_the_report_compares_the_first_papers_experiments(wrists, tmp_path):
     header, *rows = wrists[2].read_text().split()
-    halves = [f"{header},half", *(f"{row},{'ab'[number >= 8]}" for number, row in enumerate(rows))]
+    halves = [f"{header},half", *(f"{row},{'15'[number >= 8]}" for number, row in enumerate(rows))]
     (tmp_path / "labels.csv").write_text("\n".join(halves))
     options = "--labels", tmp_path / "labels.csv", "--target", "level", "half", "grs"
     found = reported("report", wrists[0], *options, "--out", tmp_path / "study.html")
@@ -132,6 +133,9 @@ def test_the_report_compares_the_first_papers_experiments(wrists, tmp_path):
     mean, spread = smt.mean(axis=0), smt.std(axis=0, ddof=1)
     assert f"<td>SMT</td><td><b>{mean[0]:.0f} ± {spread[0]:.0f} / {mean[1]:.0f}</b>" in page
     assert "cannot be checked" in page
+    assert "Trials by the sum of half, as in Fig. 4" in page
+    assert "Hold-out, validation" in page
+    assert all(list(line["validation"]) == list(line["optimistic"]) for line in lines if line["x"])
 
 
 def test_one_recording_is_not_a_study(wrists, tmp_path):
@@ -210,23 +214,52 @@ def test_each_surgeon_of_an_operation_is_learnt_from_and_graded(tmp_path):
     assert not score(replace(tracked(0.5, 0), simulated=True), bundle)[0].grades
 
 
-def test_an_operations_features_include_each_surgeons_strokes():
+def test_a_shared_case_gives_each_surgeons_features(tmp_path):
     operation = Operation(surgeons=(Surgeon("ana", 0.9), Surgeon("bo", 0.1)), seconds=40, seed=1)
     trial = simulate(operation)[0]
-    features, _ = every_feature(trial, None)
-    for result in score(trial, None):
-        whose = f"septoplasty.{result.participant}"
-        assert features[f"{whose}.strokes"] == result.measurements["strokes"].value > 0
-        assert sum(features[f"{whose}.height_mm.bin{i}"] for i in range(10)) == pytest.approx(1)
-    features, notes = every_feature(replace(trial, marks=()), None)
-    assert "cottle.path_mm" in features
+    save(trial, tmp_path / "case")
+    found = reported("features", tmp_path / "case")
+    assert list(found) == ["results"]
+    for one, result in zip(found["results"], score(trial, None), strict=True):
+        features = one["features"]
+        assert one["participant"] == result.participant
+        assert features["septoplasty.strokes"] == result.measurements["strokes"].value > 0
+        assert features["case.time_s"] > features["septoplasty.in_use_s"]
+        for shares in "height_mm.bin", "speed_mm_per_s.", "acceleration_mm_per_s2.", "curve_code19.":
+            start = f"septoplasty.{shares}"
+            assert sum(features[key] for key in features if key.startswith(start)) == pytest.approx(1)
+        spectrum = [value for key, value in features.items() if ".spectrum_mm." in key]
+        assert (len(spectrum), np.argmax(spectrum)) == (16, 0)
+    by_surgeon, notes = every_feature(replace(trial, marks=()), None)
+    assert ["cottle.path_mm" in features for features in by_surgeon.values()] == [True]
     assert sum("No tip was calibrated" in note for note in notes) == 1
+
+
+def test_trackers_alone_give_every_family():
+    (features,) = every_feature(tracked(0.5, 0), None)[0].values()
+    assert {"apen", "xapen", "dct", "dft", "smt", "signature"} < {name.split(".")[0] for name in features}
+    assert np.isfinite(list(features.values())).all()
+
+
+@pytest.mark.parametrize(("lost", "sensors", "trials"), [(1, ["left", "right"], 17), (2, ["right"], 18)])
+def test_a_sensor_is_given_up_sooner_than_a_person(poses, tmp_path, lost, sensors, trials):
+    shutil.copytree(poses[0], tmp_path / "study")
+    for attempt in range(lost):
+        trial = tracked(SKILLS[8], 8, attempt)
+        trial.streams["left"].position_mm[50:] = np.nan
+        shutil.rmtree(tmp_path / "study" / f"t8-{attempt}")
+        save(trial, tmp_path / "study" / f"t8-{attempt}")
+    study = read_study(tmp_path / "study", poses[2], ["level"], None)
+    found = dataset.read_dataset(study, ["pose"])
+    assert (found.recipe.sensors, len(found.kept)) == (sensors, trials)
+    assert "left was out of range" in found.notes[0]
+    assert len(dataset.read_dataset(study, ["pose"], ["left", "right"]).kept) == 18 - lost
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("--target", "level", "--method", "entropy"), "needs accel or video streams"),
+        (("--target", "level", "--method", "strokes"), "is for septoplasties"),
         (("--target", "level", "--sensors", "foot"), "cannot read 'foot'. It can read: left, right"),
         (("--target", "level:number"), "line 2: level is 'N'. Give a number"),
         (("--target", "grs:osats"), "line 2: grs is '7'. Give a score from 1 to 5"),
@@ -237,6 +270,19 @@ def test_what_cannot_be_learnt_is_refused(poses, options, message):
         reported("evaluate", *poses, *options)
 
 
-def test_a_classifier_refuses_a_number(wrists):
-    with pytest.raises(InputError, match="grs is a number, and dct learns only classes"):
-        reported("evaluate", *wrists, "--target", "grs", "--method", "dct")
+def test_the_first_papers_method_is_exported_for_trackers_and_a_number(poses, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "permutation_test", lambda *_: 0.01)
+    reported("train", *poses, "--target", "grs", "--method", "entropy", "--out", tmp_path / "m.halsted")
+    bundle = read_bundle(tmp_path / "m.halsted")
+    for person in 0, 8:  # a trial is its own nearest neighbour
+        (result,) = score(tracked(SKILLS[person], person), bundle)
+        assert result.grades["grs"].value == round(6 + 24 * SKILLS[person])
+
+
+def test_a_class_that_few_people_have_is_named(poses, tmp_path):
+    rows = (f"t{person}-0,who{person},{level}" for person, level in enumerate("NNNNNNIIE"))
+    (tmp_path / "few.csv").write_text("\n".join(["recording,participant,level", *rows]))
+    study = read_study(poses[0], tmp_path / "few.csv", ["level"], None)
+    one, two = dataset.read_dataset(study, ["pose"]).notes[-2:]
+    assert one.startswith("Only one person has level E,")
+    assert two.startswith("Only two people have level I,")

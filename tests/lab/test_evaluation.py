@@ -7,9 +7,10 @@ from scipy.stats import chi2, spearmanr
 from halsted.scoring.grading import chances
 from halsted_lab import metrics
 from halsted_lab.assessment import calibrated
-from halsted_lab.evaluation import ALPHA, cross_validate, permutation_test, shuffled
+from halsted_lab.evaluation import ALPHA, HOLD_OUTS, cross_validate, permutation_test, shuffled
 from halsted_lab.methods.auto import Auto
-from halsted_lab.methods.base import Learner, Model, Training
+from halsted_lab.methods.base import Learner, Model, Training, half_of
+from halsted_lab.methods.neighbour import Neighbour, Table
 from halsted_lab.methods.ridge import DESIGNS, Ridge
 from halsted_lab.targets import read_target
 from halsted_sim.tables import planted_study
@@ -46,7 +47,7 @@ class Oracle(Learner, Model):
 
     def scores(self, rows):
         self.log.append((self.rows, rows))
-        return np.eye(3)[self.answers[rows]]
+        return np.eye(3)[self.answers[rows]] if self.answers.dtype.kind == "i" else self.answers[rows, None]
 
     def export(self):
         raise NotImplementedError
@@ -89,7 +90,34 @@ def test_auto_keeps_the_plain_model_unless_a_rival_is_clearly_better():
 
     everything = studies[0][1]
     useless = Ridge([{"time_s": 1.0 + row % 2} for row in everything.rows])
-    assert cross_validate(Auto(useless, [Oracle(everything.labels)]), everything).merit == 1
+    for rated, perfect in (everything, 1), (as_number(everything), 0):
+        rivals = [Oracle(np.roll(rated.labels, 2)), Oracle(rated.labels)]
+        assert cross_validate(Auto(useless, rivals), rated).merit == pytest.approx(perfect, abs=0.2)
+
+
+def test_the_nearest_neighbour_selects_features_for_a_number():
+    random, rows = np.random.default_rng(0), np.arange(60)
+    values = random.normal(size=(60, 30))
+    rated = Training(rows, 18 + 5 * values[:, 7], rows // 2, rows, classes=0)
+    assert np.bincount(rated.in_levels().labels).tolist() == [20, 20, 20]
+    table = Table([f"f{index}" for index in range(30)], values)
+    learner = Neighbour("entropy", lambda _: table, lambda _: table)
+    assert learner.fit(rated).columns[0] == 7
+    assert cross_validate(learner, rated).figures()["spearman"] > 0.5
+
+
+def test_a_hold_out_validates_on_a_tenth_of_the_rest_and_names_the_half_that_it_tests():
+    class Watched(Oracle):
+        def fit(self, training):
+            log.append(training)
+            return super().fit(training)
+
+    log, everything = [], planted_study(0, effect=0, people=25)[1]
+    outcome = cross_validate(Watched(everything.labels), everything, "hold-out 40")
+    assert (len(outcome.tested.rows), len(outcome.validation.tested.rows)) == (20 * HOLD_OUTS, 3 * HOLD_OUTS)
+    assert outcome.merit == outcome.validation.merit == 1
+    assert {len(training.rows) for training in log} == {27}
+    assert {len(set(half_of(np.array(list(training.tested))))) for training in log} == {1}
 
 
 def test_noise_seldom_beats_the_baseline_and_a_real_effect_does():

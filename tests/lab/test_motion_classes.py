@@ -56,12 +56,12 @@ def test_a_codebook_never_learns_from_the_person_it_is_tested_on():
 
     def means(videos, training):
         dataset = SimpleNamespace(
-            recipe=SimpleNamespace(accel={}, camera="camera"),
+            recipe=SimpleNamespace(accel={}, poses=[], camera="camera", sensors=["camera"]),
             people=people,
             examples=[SimpleNamespace(folder=Path(str(number))) for number in recordings],
             motion_classes=2,
             paper=False,
-            each=lambda _, *settings: [{"dct.0": 0.0}] * len(rows) if settings else list(videos),
+            each=lambda _, *settings: [{"dct": {"dct.0": 0.0}}] * len(rows) if settings else list(videos),
         )
         return neighbour(dataset, "dct").table_for(training).codebook.means
 

@@ -13,6 +13,7 @@ from halsted_lab.assessment import assess
 from halsted_lab.dataset import read_dataset
 from halsted_lab.methods import METHODS
 from halsted_lab.septoplasty.experiments import experiments, figures
+from halsted_lab.septoplasty.profiles import Profiles
 from halsted_lab.study import read_study
 from halsted_lab.train import train
 from halsted_sim.cohort import write_cohort as write_bench_cohort
@@ -72,7 +73,7 @@ def test_folds_that_lack_a_class_or_have_one_row_still_give_scores(dataset, ever
 
 def test_the_papers_protocol_reads_the_papers_features_and_tunes_once(dataset, everything):
     ours, literal = (METHODS["strokes"](replace(dataset, paper=paper)) for paper in (False, True))
-    tuned = literal.tuned_on(everything)
+    tuned = literal.tuned_on(everything, "2-fold")
     exports = [tuned.fit(training).export() for training, _ in everything.folds(2)]
     assert [len(export.voters[0].features) for export in (ours.fit(everything).export(), *exports)] == [
         2,
@@ -82,12 +83,38 @@ def test_the_papers_protocol_reads_the_papers_features_and_tunes_once(dataset, e
     assert [len(v.features) for v in exports[0].voters] == [len(v.features) for v in exports[1].voters]
 
 
+@pytest.mark.parametrize("split", ["trial", "person"])
+def test_the_papers_protocol_reports_the_best_test_score_of_any_setting(dataset, everything, split):
+    noise = replace(everything, labels=np.random.default_rng(0).permutation(everything.labels))
+
+    def merit(bins, components):
+        learner = Profiles(replace(dataset, paper=True), ["height_mm"], bins=bins, components=components)
+        return evaluation.by_the_paper(learner, noise, split).merit
+
+    each = [merit([bins], [size]) for bins in (10, 30) for size in (1, 5, 29)]
+    assert merit([10, 30], [1, 5, 29]) == max(each) > min(each)
+
+
+@pytest.mark.parametrize("method", ["strokes", "dcc"])
+def test_a_number_is_learnt_and_exported(dataset, method, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "permutation_test", lambda *_: 0.01)
+    (level,) = dataset.study.targets
+    number = replace(level, values=10 + 15 * level.values + np.arange(len(level.values)) % 3, classes=[])
+    rated = replace(dataset, study=replace(dataset.study, targets=[number]))
+    (assessment,) = assess(rated, method)
+    train(rated, method, [assessment], tmp_path / "model.halsted")  # which checks the export
+    rows = assessment.unseen.tested
+    assert np.corrcoef(assessment.learner.fit(rows).scores(rows.rows)[:, 0], rows.labels)[0, 1] > 0.7
+    with pytest.raises(InputError, match="is a number, and hmm learns only classes"):
+        assess(rated, "hmm")
+
+
 def test_every_kind_of_experiment_runs_and_fig_5_shows_all_ten_features(dataset, everything):
     listed = list(experiments(dataset))
     assert len({(one.group, one.name, one.x) for one in listed}) == len(listed)
     training, test = next(everything.folds())
     for last_of_group in {one.group: one for one in listed}.values():
-        learner = last_of_group.learner(replace(dataset, paper=True)).tuned_on(everything)
+        learner = last_of_group.learner(replace(dataset, paper=True)).tuned_on(everything, "2-fold")
         assert learner.fit(training).scores(test).shape == (len(test), 2)
     ((_, figure),) = figures(dataset, everything, dataset.study.targets[0].classes)
     assert len(figure.axes) == 10

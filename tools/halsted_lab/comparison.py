@@ -42,6 +42,9 @@ class Line:
             "x": self.experiment.x,
             "unseen_people": self.unseen.figures(),
             "optimistic": {split: outcome.figures() for split, outcome in self.paper.items()},
+            "validation": {
+                split: one.validation.figures() for split, one in self.paper.items() if one.validation
+            },
             "per_class": {
                 split: one.per_class(self.target.classes) for split, one in self.by_class().items()
             },
@@ -60,8 +63,6 @@ def compare(dataset: Dataset) -> tuple[dict[str, list[Line]], list[str]]:
         if not target.classes
     ]
     experiments = [one for paper in PAPERS for one in import_module(paper).experiments(dataset)]
-    if not experiments:
-        notes.append("The papers' experiments need accelerometers, video or septoplasties.")
     runs: dict[Callable[[Dataset], Learner], list[Experiment]] = {}
     for experiment in experiments if rated else ():
         runs.setdefault(experiment.learner, []).append(experiment)  # these differ only in their splits

@@ -23,6 +23,11 @@ from halsted_lab.work import fingerprint, in_parallel, remembered
 MOTION_CLASSES = 14  # the first paper's best were 14 and 16
 FEWEST_PEOPLE = 3  # one to test, and two to choose settings between
 _USUAL = 0.8  # a sensor is used if this share of the recordings has it
+_PEOPLE_KEPT = 0.9  # and if its faults leave this share of the people
+_RARE = {
+    1: "Only one person has {}, so that cannot be tested.",
+    2: "Only two people have {}, so each is tested by a model that saw just the other.",
+}
 
 T = TypeVar("T")
 
@@ -90,8 +95,13 @@ class Dataset:
 
 def read_dataset(study: Study, kinds: Collection[str], sensors: Sequence[str] = ()) -> Dataset:
     """Reads the `sensors` named, or else all the usual ones of those kinds."""
-    recipe = _usual_recipe(study, kinds, sensors)
-    found = in_parallel(partial(_checked, recipe=recipe), study.examples, "Checking recordings")
+    usual = _usual_sensors(study, kinds, sensors)
+    recipe = recipe_for(usual, study.task)
+    found = _check_all(study.examples, recipe)
+    costly = {} if sensors else _costly_sensors(study, usual, found)
+    if costly:
+        recipe = recipe_for({name: one for name, one in usual.items() if name not in costly}, study.task)
+        found = _check_all(study.examples, recipe)
     notes = [
         f"{example.folder.name} is left out: {fault}"
         for example, fault in zip(study.examples, found, strict=True)
@@ -100,7 +110,8 @@ def read_dataset(study: Study, kinds: Collection[str], sensors: Sequence[str] = 
     usable = {index: one for index, one in enumerate(found) if isinstance(one, Overview)}
     if not usable:
         raise InputError(f"No recording can be used. {notes[0]}")
-    dataset = Dataset(study, recipe, np.array(list(usable)), list(usable.values()), study.notes + notes)
+    every_note = [*study.notes, *costly.values(), *notes]
+    dataset = Dataset(study, recipe, np.array(list(usable)), list(usable.values()), every_note)
     for target in study.targets:
         dataset.notes.extend(_check_target(target, dataset.rated(target), notes))
     return dataset
@@ -130,6 +141,28 @@ def _sensors(example: Example) -> dict[str, Sensor]:
     return {} if is_operation(trial) else sensors_of(trial)
 
 
+def _check_all(examples: list[Example], recipe: Recipe) -> list[Overview | str]:
+    return in_parallel(partial(_checked, recipe=recipe), examples, "Checking recordings")
+
+
+def _costly_sensors(study: Study, usual: dict[str, Sensor], found: list[Overview | str]) -> dict[str, str]:
+    """Those whose faults would cost a small study too much, with a note on each. Never all of them."""
+    failed = [example for example, one in zip(study.examples, found, strict=True) if isinstance(one, str)]
+    people = {example.person for example in study.examples}
+    costly = {}
+    for name, sensor in usual.items() if len(usual) > 1 else ():
+        alone = zip(failed, _check_all(failed, recipe_for({name: sensor}, study.task)), strict=True)
+        faults = {example: fault for example, fault in alone if isinstance(fault, str)}
+        kept = [example.person for example in study.examples if example not in faults]
+        if len(kept) < _USUAL * len(study.examples) or len(set(kept)) < _PEOPLE_KEPT * len(people):
+            example, fault = next(iter(faults.items()))
+            costly[name] = (
+                f"{name} is not used, since {len(faults)} of {len(study.examples)} trials would be left out "
+                f"for it. --sensors overrules that. In {example.folder.name}: {fault}"
+            )
+    return costly if len(costly) < len(usual) else {}
+
+
 def _checked(example: Example, recipe: Recipe) -> Overview | str:
     """Or why the part cannot be used. That is never cached, since it may name a file."""
     try:
@@ -145,7 +178,7 @@ def _overview(example: Example, recipe: Recipe) -> Overview:
     return Overview(inputs.duration_s, inputs.measurements, traits(inputs))
 
 
-def _usual_recipe(study: Study, kinds: Collection[str], named: Sequence[str]) -> Recipe:
+def _usual_sensors(study: Study, kinds: Collection[str], named: Sequence[str]) -> dict[str, Sensor]:
     by_part = _each(study.examples, _sensors, title="Reading recordings")
     seen = defaultdict(list)
     for name, sensor in (item for sensors in by_part for item in sensors.items()):
@@ -159,7 +192,7 @@ def _usual_recipe(study: Study, kinds: Collection[str], named: Sequence[str]) ->
         raise InputError(f"This method needs {' or '.join(kinds)} streams, and these recordings have none.")
     ((commonest, _),) = Counter(tuple(name for name in one if name in seen) for one in by_part).most_common(1)
     usual = named or [name for name in seen if len(seen[name]) >= _USUAL * len(by_part)] or commonest
-    typical = {
+    return {
         name: Sensor(
             seen[name][0].kind,
             median_low(sensor.rate_hz for sensor in seen[name]),
@@ -167,7 +200,6 @@ def _usual_recipe(study: Study, kinds: Collection[str], named: Sequence[str]) ->
         )
         for name in sorted(usual)
     }
-    return recipe_for(typical, study.task)
 
 
 def _check_target(target: Target, rated: Training, left_out: list[str]) -> list[str]:
@@ -180,7 +212,9 @@ def _check_target(target: Target, rated: Training, left_out: list[str]) -> list[
         raise InputError(
             f"Every usable recording has the same {target.name}, so there is nothing to learn.{why}"
         )
-    lonely = [
-        name for code, name in enumerate(target.classes) if len(set(rated.people[rated.labels == code])) == 1
+    having = {name: len(set(rated.people[rated.labels == code])) for code, name in enumerate(target.classes)}
+    return [
+        note.format(f"{target.name} {some(names)}")
+        for count, note in _RARE.items()
+        if (names := [name for name in having if having[name] == count])
     ]
-    return [f"Only one person has {target.name} {some(lonely)}, so that cannot be tested."] if lonely else []

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold
 
 from halsted.scoring.verdict import Card
 from halsted.trial import Floats
 from halsted_lab import metrics
-from halsted_lab.methods.base import Indices, Learner, Split, Training
+from halsted_lab.methods.base import Indices, Learner, Split, Training, half_of
 from halsted_lab.metrics import Labels
 from halsted_lab.work import in_parallel
 
 ALPHA = 0.05
 PERMUTATIONS = 99
 HOLD_OUTS = 20
+VALIDATED = 0.1  # of what is not held out
 _BATCHES = (11, 22, 33, 33)  # of permutations; the test stops once the answer can only be no
 
 
@@ -25,6 +26,7 @@ class Outcome:
 
     tested: Training
     scores: Floats
+    validation: "Outcome | None" = None  # of a hold-out
 
     @property
     def predicted(self) -> Labels:
@@ -64,13 +66,15 @@ class Outcome:
 
 
 def cross_validate(learner: Learner, everything: Training, split: Split = "person") -> Outcome:
+    if split.startswith("hold-out"):
+        return _held_out(learner, everything, int(split.removeprefix("hold-out")))
     (outcome,) = _outcomes(learner, everything, split, [everything.labels], "Testing")
     return outcome
 
 
 def by_the_paper(learner: Learner, everything: Training, split: Split = "trial") -> Outcome:
     """Optimistic: it is tuned with the test rows in view, unless they are held out."""
-    tuned = learner if split.startswith("hold-out") else learner.tuned_on(everything)
+    tuned = learner if split.startswith("hold-out") else learner.tuned_on(everything, split)
     return cross_validate(tuned, everything, split)
 
 
@@ -125,7 +129,7 @@ def _outcomes(
             [_scores(learner, replace(training, labels=y[kept]), everything.rows[test]) for y in labelings]
         )
 
-    folds = _folds(everything, split)
+    folds = folds_of(everything, split)
     positions = np.concatenate([test for _, test in folds])
     order = positions.argsort(kind="stable")
     scores = np.concatenate(in_parallel(run, folds, title), axis=1)[:, order]
@@ -135,6 +139,26 @@ def _outcomes(
     ]
 
 
+def _held_out(learner: Learner, everything: Training, percent: int) -> Outcome:
+    """Zia et al.'s Tables 8 and 9. Neither the test rows nor the validation rows select or train."""
+    random, count = np.random.default_rng(0), len(everything.rows)
+    tested = max(1, count * percent // 100)
+    unseen = tested + max(1, round(VALIDATED * (count - tested)))
+    folds, validates = [], []
+    for _ in range(HOLD_OUTS):
+        out = random.permutation(count)[:unseen]
+        training, people = everything.only(everything.apart_from(out)), everything.people[out]
+        for half in np.unique(half_of(people)):  # so that no video is scored by a codebook that saw it
+            own = np.flatnonzero(half_of(people) == half)
+            folds.append((replace(training, tested=frozenset(people[own].tolist())), out[own]))
+            validates.append(own >= tested)
+    found = in_parallel(lambda fold: _scores(learner, fold[0], everything.rows[fold[1]]), folds, "Testing")
+    positions, scores = np.concatenate([out for _, out in folds]), np.concatenate(found)
+    aside = np.concatenate(validates)
+    validation = Outcome(everything.only(positions[aside]), scores[aside])
+    return Outcome(everything.only(positions[~aside]), scores[~aside], validation)
+
+
 def _scores(learner: Learner, training: Training, rows: Indices) -> Floats:
     if not len(training.rows):  # everyone else only operated with this person
         return np.zeros((len(rows), training.classes or 1))
@@ -142,16 +166,12 @@ def _scores(learner: Learner, training: Training, rows: Indices) -> Floats:
     return scores if training.classes else scores.clip(training.labels.min(), training.labels.max())
 
 
-def _folds(everything: Training, split: Split) -> list[tuple[Training, Indices]]:
+def folds_of(everything: Training, split: Split) -> list[tuple[Training, Indices]]:
     if split == "person":
         return list(everything.folds())
     count = len(everything.rows)
-    if split.startswith("hold-out"):
-        tested = count * int(split.removeprefix("hold-out")) // 100
-        splitter = ShuffleSplit(HOLD_OUTS, test_size=max(1, tested), random_state=0)
-    else:
-        folds = count if split == "trial" else min(count, int(split.removesuffix("-fold")))
-        splitter = KFold(folds, shuffle=True, random_state=0)
+    folds = count if split == "trial" else min(count, int(split.removesuffix("-fold")))
+    splitter = KFold(folds, shuffle=True, random_state=0)
     return [
         (everything.only(everything.apart_from(test)), test) for _, test in splitter.split(everything.rows)
     ]

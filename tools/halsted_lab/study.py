@@ -1,8 +1,11 @@
 """A folder of recordings joined to its labels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from halsted.errors import InputError
 from halsted.formats.files import SUFFIXES
@@ -10,9 +13,10 @@ from halsted.recording.manifest import MANIFEST, read_manifest
 from halsted.recording.read import load
 from halsted.scoring.parts import Part, parts_of
 from halsted.tasks import Task, known_tasks
+from halsted.trial import Floats
 from halsted_lab.labels import Label, labels_from_ratings, read_labels, tie_notes
 from halsted_lab.raters import Agreement, agreement
-from halsted_lab.targets import Target, read_target, split_kind
+from halsted_lab.targets import LEVELS, Target, read_target, split_kind
 
 _MOST_NAMED = 5
 
@@ -49,6 +53,7 @@ class Study:
     task_name: str | None
     simulated: bool
     notes: list[str]
+    score_sums: tuple[list[str], Floats]  # the OSATS targets, and each example's sum of them or NaN
 
 
 def read_study(folder: Path, labels_file: Path | None, targets: Sequence[str], task: Task | None) -> Study:
@@ -114,12 +119,20 @@ def read_study(folder: Path, labels_file: Path | None, targets: Sequence[str], t
     )
     agreements = {name: agreement(list(rated.values()), name) for name in kinds}
     simulated = any(manifests[name].simulated for name in used)
-    return Study(examples, columns, agreements, task, task_name, simulated, notes)
+    scored = [target.name for target in columns if target.classes and set(target.classes) <= set(LEVELS)]
+    sums = np.array([_score_sum(label, scored) for label in rated.values()])
+    return Study(examples, columns, agreements, task, task_name, simulated, notes, (scored, sums))
 
 
 def some(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _score_sum(label: Label, criteria: Sequence[str]) -> float:
+    with suppress(ValueError):  # a level may be given as a word
+        return sum(float(label.values[name] or "nan") for name in criteria) or np.nan
+    return np.nan
 
 
 def _recording_named(cell: str, recordings: dict[str, Path], folded: dict[str, str]) -> str | None:

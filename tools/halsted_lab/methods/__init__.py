@@ -10,11 +10,12 @@
   for each person and for each of 99 shuffles of the labels, on several threads, so it must be quick and
   repeatable. A class may have no rows in a fold.
 - `model.scores(rows)` is (rows, classes), and the highest wins. Votes and log-likelihoods both do, since the
-  probabilities are calibrated afterwards.
+  probabilities are calibrated afterwards. For a number it is (rows, 1), unless `regresses` is false.
 - `model.export()` gives `Source`s, which say how the station computes named features, and `Voter`s, which
   turn those into scores. Training converts the voters to ONNX, and checks that the bundle gives
   `model.scores`.
-- `learner.tuned_on(everything)` is the paper's shortcut: settings chosen once, with the test rows in view.
+- `learner.tuned_on(everything, split)` is the paper's shortcut: settings chosen once, with the test rows of
+  that split in view.
 
 **On the station** a `Source` names a function in `halsted.scoring.extractors.EXTRACTORS`, which is called
 with the part's inputs and the source's settings and arrays. The voters' scores are averaged:
@@ -57,7 +58,7 @@ _IN_EITHER_FRAME = {"profiles": "profiles:signals", "dcc": "curve_coding:CurveCo
 METHODS = {
     "auto": Method("halsted_lab.methods.auto:auto", ("accel", "pose", "video")),
     **{
-        family: Method("halsted_lab.methods.neighbour:neighbour", ("accel", "video"), (family,))
+        family: Method("halsted_lab.methods.neighbour:neighbour", ("accel", "pose", "video"), (family,))
         for family in FAMILIES
     },
     "strokes": Method("halsted_lab.septoplasty.profiles:strokes", ()),
@@ -68,5 +69,5 @@ METHODS = {
     },
 }
 
-RIVALS = ["entropy", "strokes", "dcc"]
+RIVALS = ["strokes", "profiles", "dcc"]  # besides the first paper's families, which share their reading
 PAPERS = ["halsted_lab.methods.first_paper", "halsted_lab.septoplasty.experiments"]

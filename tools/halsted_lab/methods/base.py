@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from halsted.scoring.extractors import Arrays, Settings
 from halsted.trial import Floats
@@ -31,6 +32,13 @@ class Training:
         arrays = {name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays)
 
+    def in_levels(self) -> Self:
+        """A number cut into thirds by rank, for the steps of a method that need classes."""
+        if self.classes:
+            return self
+        thirds = (rankdata(self.labels) - 0.5) * 3 / len(self.labels)
+        return replace(self, labels=thirds.astype(np.intp), classes=3)
+
     def apart_from(self, test: Indices) -> NDArray[np.bool_]:
         """Which rows may train for those at the positions `test`: none of the same recording."""
         return ~np.isin(self.recordings, self.recordings[test])
@@ -44,6 +52,11 @@ class Training:
             # An inner fold keeps the outer fold's `tested`.
             tested = self.tested or frozenset(self.people[test].tolist())
             yield replace(self.only(self.apart_from(test)), tested=tested), test
+
+
+def half_of(people: Indices) -> Indices:
+    """A codebook for every fold would be slow, so each half of the people is tested with the other half's."""
+    return people % 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +90,12 @@ class Model(ABC):
 
 
 class Learner(ABC):
-    regresses = False  # whether it can learn a number
+    regresses = True  # whether it can learn a number
 
     @abstractmethod
     def fit(self, training: Training) -> Model: ...
 
-    def tuned_on(self, everything: Training) -> "Learner":
+    def tuned_on(self, everything: Training, split: Split) -> "Learner":
         return self
 
 

@@ -24,18 +24,19 @@ _HELD_OUT_PERCENT = range(20, 81, 10)
 
 
 def experiments(dataset: Dataset) -> Iterator[Experiment]:
-    accel, camera = list(dataset.recipe.accel), dataset.recipe.camera
+    accel, poses, camera = list(dataset.recipe.accel), dataset.recipe.poses, dataset.recipe.camera
     video = [camera] if camera else []
     sets = {"Video": video} | {role.replace("_", " ").capitalize(): [role] for role in accel}
     sets["Accelerometers together"] = accel if len(accel) > 1 else []
     sets["Video and accelerometers, fused"] = accel + video if accel and video else []
+    sets["Trackers"] = poses
     for group, sensors in sets.items():
         for family in _NAMES if sensors else ():
             yield replace(
                 _experiment(group, family, sensors), splits=("trial", "10-fold", "5-fold", "2-fold")
             )
-    for family in ("dct", "dft", "entropy") if accel or video else ():
-        fused = _experiment("Percentage held out for testing", family, accel + video)
+    for family in ("dct", "dft", "entropy") if dataset.recipe.sensors else ():
+        fused = _experiment("Percentage held out for testing", family, accel + video or poses)
         for percent in _HELD_OUT_PERCENT:
             yield replace(fused, splits=(f"hold-out {percent}",), x=percent)
     for size in _MOTION_CLASSES if video else ():
@@ -44,7 +45,7 @@ def experiments(dataset: Dataset) -> Iterator[Experiment]:
 
 
 def figures(dataset: Dataset, everything: Training, classes: list[str]) -> Iterator[tuple[str, "Figure"]]:
-    """Its figures are all sweeps, which the comparison draws."""
+    """None is of one target: the comparison draws the sweeps, and the sum of the scores."""
     yield from ()
 
 

@@ -1,23 +1,25 @@
 """The method of Zia et al. 2018: a family of features, forward selection, and cosine nearest neighbour."""
 
 import threading
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from halsted.errors import InputError
 from halsted.features.codebook import Codebook
-from halsted.features.families import Method, belongs, computed_with
-from halsted.features.video_series import descriptors_of
+from halsted.features.families import Method, belongs, computed_with, family_features
+from halsted.features.video_series import descriptors_of, video_series
 from halsted.scoring.recipe import Inputs
+from halsted.scoring.summary import pose_series
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
-from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Training, Voter
+from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Split, Training, Voter, half_of
 from halsted_lab.methods.motion_classes import fit_codebook
 from halsted_lab.methods.selection import nearest_classes, select, standardised
 from halsted_lab.work import remembered
@@ -30,6 +32,7 @@ class Table:
     names: list[str]
     values: Floats  # for every row of the dataset
     codebook: Codebook | None = None
+    tracked: bool = False  # whether some of it comes from trackers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,14 @@ class Neighbour(Learner):
 
     def fit(self, training: Training) -> Model:
         table = self.table_for(training)
-        scaled = standardised(table.values, like=table.values[training.rows])
-        columns = self.columns
+        own, columns = table.values[training.rows], self.columns
         if columns is None:
-            columns = select(scaled[training.rows], training.labels, training.people)
-        return _Nearest(self.family, table, training, columns, scaled[:, columns])
+            columns = select(standardised(own, like=own), training.in_levels().labels, training.people)
+        scaled = standardised(table.values[:, columns], like=own[:, columns])
+        return _Nearest(self.family, table, training, columns, scaled)
 
-    def tuned_on(self, everything: Training) -> Learner:
+    def tuned_on(self, everything: Training, split: Split) -> Learner:
+        everything = everything.in_levels()
         table = self.experts_table(everything)
         values = table.values[everything.rows]
         columns = select(standardised(values, like=values), everything.labels, everything.rows)
@@ -63,61 +67,78 @@ class _Nearest(Model):
     scaled: Floats
 
     def scores(self, rows: Indices) -> Floats:
-        nearest = nearest_classes(self.scaled[self.training.rows], self.training.labels, self.scaled[rows])
-        return np.asarray(np.eye(self.training.classes)[nearest])
+        training = self.training
+        nearest = nearest_classes(self.scaled[training.rows], training.labels, self.scaled[rows])
+        return np.asarray(np.eye(training.classes)[nearest] if training.classes else nearest[:, None], float)
 
     def export(self) -> Export:
         table, training = self.table, self.training
-        classifier = make_pipeline(
-            StandardScaler(), KNeighborsClassifier(1, metric="cosine", algorithm="brute")
-        )
-        classifier.fit(table.values[np.ix_(training.rows, self.columns)], training.labels)
+        nearest = KNeighborsClassifier if training.classes else KNeighborsRegressor
+        estimator = make_pipeline(StandardScaler(), nearest(1, metric="cosine", algorithm="brute"))
+        estimator.fit(table.values[np.ix_(training.rows, self.columns)], training.labels)
+        settings = {"family": self.family}
+        sources = [Source("family", settings, asdict(table.codebook) if table.codebook else {})]
         return Export(
             f"cosine nearest neighbour on {len(self.columns)} of {len(table.names)} {self.family} features",
-            [Source("family", {"family": self.family}, asdict(table.codebook) if table.codebook else {})],
-            [Voter([table.names[column] for column in self.columns], classifier)],
+            sources + [Source("summary", settings)] * table.tracked,
+            [Voter([table.names[column] for column in self.columns], estimator)],
         )
 
 
 def neighbour(dataset: Dataset, family: Method) -> Neighbour:
+    return neighbours(dataset, [family])[0]
+
+
+def neighbours(dataset: Dataset, families: Sequence[Method]) -> list[Neighbour]:
+    """One for each family. They share each pass over the recordings."""
     recipe, people = dataset.recipe, dataset.people
-    if not (recipe.accel or recipe.camera):
-        raise InputError(f"{family} features need an accelerometer or video.")
+    if not recipe.sensors:
+        raise InputError(f"{families[0]} is not for septoplasties. Use --method auto.")
+    computed = [computed_with(family) for family in families]
     samples = dataset.each(_some_points) if recipe.camera else []
+    sensed = [dataset.each(_of_sensors, computed)] if recipe.accel or recipe.poses else []
 
     @cache
-    def table(teachers: tuple[int, ...]) -> Table:
+    def tables(teachers: tuple[int, ...]) -> dict[Method, Table]:
         """With a codebook that is learnt from those rows."""
-        codebook = None
-        if teachers:
+        codebook, filmed = None, []
+        if recipe.camera:
+            if not teachers:
+                raise InputError("Too few people have video to learn its motion classes from.")
             points, size = np.concatenate([samples[row] for row in teachers]), dataset.motion_classes
             codebook = remembered((points, size), lambda: fit_codebook(points, size))
-        rows = dataset.each(_features, computed_with(family), codebook)
-        names = [name for name in rows[0] if belongs(name, family)]
-        return Table(names, np.array([[row[name] for name in names] for row in rows]), codebook)
+            filmed = [dataset.each(_of_video, computed, codebook)]
+        found = {}
+        for family in families:
+            parts = [[row[computed_with(family)] for row in rows] for rows in sensed + filmed]
+            rows = [ChainMap(*reversed(own)) for own in zip(*parts, strict=True)]
+            names = [name for name in rows[0] if belongs(name, family)]
+            values = np.array([[row[name] for name in names] for row in rows])
+            found[family] = Table(names, values, codebook, bool(recipe.poses))
+        return found
 
-    if not recipe.camera:
-        plain = table(())
-        return Neighbour(family, lambda _: plain, lambda _: plain)
-
-    # A codebook for every fold would be slow. Each half of the people is tested with the other half's.
     folders = np.array([example.folder.name for example in dataset.examples])
-    unrelated = [tuple(np.flatnonzero(~np.isin(folders, folders[people % 2 == half]))) for half in (0, 1)]
+    halves = (folders[half_of(people) == half] for half in (0, 1))
+    unrelated = [tuple(np.flatnonzero(~np.isin(folders, own)).tolist()) for own in halves]
     everyone = tuple(range(len(people)))
     lock = threading.Lock()  # or several folds would each compute the same table
 
-    def table_for(training: Training) -> Table:
+    def table(family: Method, teachers: tuple[int, ...]) -> Table:
         with lock:
-            return table(unrelated[min(training.tested) % 2] if training.tested else everyone)
+            return tables(teachers if recipe.camera else ())[family]
 
-    def experts_table(everything: Training) -> Table:
+    def table_for(family: Method, training: Training) -> Table:
+        tested = half_of(np.array(sorted(training.tested), np.intp))
+        return table(family, unrelated[tested[0]] if len(tested) else everyone)
+
+    def experts_table(family: Method, everything: Training) -> Table:
         experts = everything.rows[everything.labels == everything.labels.max()]
-        return table(tuple(experts) if everything.ordered else everyone)
+        return table(family, tuple(experts) if everything.ordered else everyone)
 
     if not dataset.paper:
         for teachers in unrelated:  # now, while every core is free to help
-            table(teachers)
-    return Neighbour(family, table_for, experts_table)
+            table(families[0], teachers)
+    return [Neighbour(one, partial(table_for, one), partial(experts_table, one)) for one in families]
 
 
 def _some_points(inputs: Inputs) -> np.ndarray:
@@ -126,5 +147,14 @@ def _some_points(inputs: Inputs) -> np.ndarray:
     return descriptors[:: len(descriptors) // POINTS_PER_VIDEO + 1].copy()
 
 
-def _features(inputs: Inputs, family: Method, codebook: Codebook | None) -> dict[str, float]:
-    return inputs.features(family, codebook)
+def _of_sensors(inputs: Inputs, families: Sequence[Method]) -> dict[Method, dict[str, float]]:
+    series = ([inputs.accel] if inputs.accel else []) + pose_series(inputs)
+    return {family: family_features(family, series) for family in families}
+
+
+def _of_video(
+    inputs: Inputs, families: Sequence[Method], codebook: Codebook
+) -> dict[Method, dict[str, float]]:
+    assert inputs.vision
+    series = video_series(inputs.vision, codebook, mirrored=inputs.left_handed)
+    return {family: family_features(family, [series]) for family in families}

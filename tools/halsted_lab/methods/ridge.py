@@ -66,8 +66,6 @@ class _Prepared:
 
 
 class Ridge(Learner):
-    regresses = True
-
     def __init__(self, rows: Sequence[Mapping[str, float]], designs: Sequence[Design] = DESIGNS) -> None:
         self.names = sorted({name for row in rows for name in row})
         self.values = np.array([[row.get(name, np.nan) for name in self.names] for row in rows])
@@ -167,13 +165,13 @@ class Fitted(Model):
         )
 
 
-def clearly_less(errors: Floats, than: Floats, training: Training) -> bool:
-    """Judged person by person, with every class counting alike."""
+def clearly_less(errors: Floats, than: Floats, training: Training, by: float = _CLEARLY) -> bool:
+    """By that many standard errors. It is judged person by person, with every class counting alike."""
     weights = 1 / np.bincount(training.labels)[training.labels] if training.classes else 1
     gains = np.bincount(training.people, weights * (than - errors))[np.bincount(training.people) > 0]
     if len(gains) < 2 or gains.sum() <= _WORTHWHILE * np.sum(weights * than):
         return False
-    return bool(gains.mean() > _CLEARLY * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return bool(gains.mean() > by * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _codes(training: Training) -> Floats:

@@ -18,7 +18,8 @@ _COLUMNS = {
     "unseen_people": "Unseen people",
     "trial": "One trial out",
     "person": "One person out",
-    "hold-out": "Hold-out",
+    "validation": "Hold-out, validation",
+    "hold-out": "Hold-out, test",
 }
 
 
@@ -41,6 +42,10 @@ def experiments(dataset: Dataset, comparison: Mapping[str, list[Line]]) -> Itera
         "Picking the best line of a table is itself tuning on the test data.",
         class_="soft",
     )
+    criteria, sums = dataset.study.score_sums
+    if len(sums := sums[dataset.kept][np.isfinite(sums[dataset.kept])]):
+        caption = f"Trials by the sum of {', '.join(criteria)}, as in Fig. 4 of Zia et al. 2018."
+        yield picture(caption, plots.score_sums(sums, len(criteria)))
     fixed = [row for row in rows if row[0].experiment.x is None]
     swept = [row for row in rows if row[0].experiment.x is not None]
     yield _accuracies(fixed)
@@ -62,18 +67,24 @@ def _folded(summary: str, content: Html) -> Html:
 
 
 def _accuracies(rows: Sequence[Row]) -> Html:
-    columns = list(dict.fromkeys(split.split()[0] for row in rows for split in row[0].paper))
+    columns = list(dict.fromkeys(column for row in rows for column in _by_column(row[0])))
     alone = all(len(row) == 1 for row in rows)  # McNemar's test is of one target
 
     def cells(row: Row) -> list[object]:
         first = row[0]
-        paper = {split.split()[0]: _averages([line.paper[split] for line in row]) for split in first.paper}
+        paper = {key: _averages([_by_column(line)[key] for line in row]) for key in _by_column(first)}
         p_value = "best" * ("trial" in paper) if first.mcnemar is None else f"{first.mcnemar:.3f}"
         unseen = tag("b", _averages([line.unseen for line in row]))
         return [unseen, *(paper.get(column, "") for column in columns), *[p_value] * alone]
 
     heading = [_COLUMNS.get(column, column) for column in ("unseen_people", *columns)]
     return _grouped(heading + ["McNemar p"] * alone, rows, cells)
+
+
+def _by_column(line: Line) -> dict[str, Outcome]:
+    validation = next(iter(line.paper.values())).validation
+    validated = {"validation": validation} if validation else {}
+    return validated | {split.split()[0]: one for split, one in line.paper.items()}
 
 
 def _averages(outcomes: Sequence[Outcome]) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from halsted.scoring.bundle_manifest import Classes
 from halsted.scoring.grading import chances
+from halsted.trial import Floats
 from halsted_lab.assessment import Assessment
 from halsted_lab.comparison import Line
 from halsted_lab.evaluation import Outcome
@@ -65,6 +66,15 @@ def scatter(outcome: Outcome) -> Figure:
     return figure
 
 
+def score_sums(sums: Floats, criteria: int) -> Figure:
+    figure, (axes,) = _figure()
+    axes.hist(sums, np.arange(criteria - 0.5, 5 * criteria + 1).tolist(), color=_ACCENT, rwidth=0.9)
+    axes.set(xlabel="Sum of the scores", ylabel="Trials")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
 def sweep(rows: Sequence[Sequence[Line]]) -> Figure:
     """Each row is one experiment on every target, and is drawn as their mean."""
     experiments = [row[0].experiment for row in rows]
@@ -75,7 +85,11 @@ def sweep(rows: Sequence[Sequence[Line]]) -> Figure:
         ],
     }
     if len({one.splits for one in experiments}) > 1:  # it is the paper's split that is swept
-        del merits["Unseen people"]
+        validation = [[next(iter(line.paper.values())).validation for line in row] for row in rows]
+        merits = {
+            "Validation (optimistic)": [[one.merit for one in row if one] for row in validation],
+            "Test (optimistic)": merits.popitem()[1],
+        }
     names, x = np.array([one.name for one in experiments]), np.array([one.x for one in experiments])
     figure, panels = _figure(len(merits))
     for axes, (title, merit) in zip(panels, merits.items(), strict=True):

@@ -12,7 +12,8 @@ from halsted.features.septoplasty_methods.motifs import common_motifs, dictionar
 from halsted.features.septoplasty_methods.paths import Frame, View
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
-from halsted_lab.methods.base import Indices, Learner, Model, Source, Training
+from halsted_lab.evaluation import cross_validate
+from halsted_lab.methods.base import Indices, Learner, Model, Source, Split, Training
 from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.svm import Reduced, Table, Vote, best, reductions
 from halsted_lab.septoplasty.tuning import by_rows, class_members, members_without_each_person
@@ -30,14 +31,20 @@ class CurveCoding(Learner):
         self._vocabularies = {size: _vocabulary([row[size] for row in rows]) for size in alphabets}
 
     def fit(self, training: Training) -> Model:
-        alphabet, voter = self._best(training)
+        alphabet, voter = self._best(training.in_levels())
         described = f"a kernel SVM on curve codes of {alphabet} letters, in the {self._view.frame} frame"
         return Vote(described, [voter], training)
 
-    def tuned_on(self, everything: Training) -> Learner:
-        tuned, (alphabet, _) = copy(self), self._best(everything)
-        tuned._vocabularies = {alphabet: self._vocabularies[alphabet]}
-        return tuned
+    def tuned_on(self, everything: Training, split: Split) -> Learner:
+        if len(self._vocabularies) == 1:
+            return self
+        alphabets = map(self._with_only, self._vocabularies)
+        return max(alphabets, key=lambda one: round(cross_validate(one, everything, split).merit, 9))
+
+    def _with_only(self, alphabet: int) -> Learner:
+        narrowed = copy(self)
+        narrowed._vocabularies = {alphabet: self._vocabularies[alphabet]}
+        return narrowed
 
     def _best(self, training: Training) -> tuple[int, Reduced]:
         tables = {alphabet: self._table(alphabet, training) for alphabet in self._vocabularies}

@@ -19,7 +19,7 @@ from halsted.scoring.extractors import Settings
 from halsted.scoring.septoplasty_extractors import numbered
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
-from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Training, Voter
+from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Split, Training, Voter
 from halsted_lab.septoplasty.baum_welch import coefficients, fit_hmm, maximise
 from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.tuning import by_rows, class_members, most_accurate
@@ -36,6 +36,8 @@ def _observed(part: Part, view: View, motion: Motion, normalised: bool) -> Seque
 
 
 class Likeliest(Learner):
+    regresses = False
+
     def __init__(
         self,
         dataset: Dataset,
@@ -58,7 +60,7 @@ class Likeliest(Learner):
             models = _adapted(*self._shared[size](training), class_members(training))
         return _Models(models, self._seen, self._settings)
 
-    def tuned_on(self, everything: Training) -> Learner:
+    def tuned_on(self, everything: Training, split: Split) -> Learner:
         tuned, size = copy(self), self._best_size(everything)
         tuned._shared = {size: self._shared[size]}
         return tuned

@@ -18,14 +18,18 @@ from halsted.features.septoplasty_methods.profiles import (
 )
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
-from halsted_lab.methods.base import Indices, Learner, Model, Source, Training
+from halsted_lab.evaluation import Outcome, folds_of
+from halsted_lab.methods.base import Indices, Learner, Model, Source, Split, Training
 from halsted_lab.septoplasty.surgeons import each_surgeon
 from halsted_lab.septoplasty.svm import Reduced, Table, Vote, best, reductions
 from halsted_lab.septoplasty.tuning import by_rows
+from halsted_lab.work import in_parallel
 
 PAPER_BINS, PAPER_COMPONENTS = range(10, 31, 5), range(1, 31, 2)
 # A dozen people cannot choose among the paper's 51 settings.
 _BINS, _COMPONENTS = (10, 20, 30), (1, 3, 7)
+
+_Grid = tuple[Sequence[int], Sequence[int]]  # numbers of bins, and of components
 
 
 def strokes(dataset: Dataset) -> Learner:
@@ -60,29 +64,54 @@ class Profiles(Learner):
         self._profiles = read_profiles(dataset, features, self._view)
         counts = bins or (PAPER_BINS if dataset.paper else _BINS)
         sizes = components or (PAPER_COMPONENTS if dataset.paper else _COMPONENTS)
-        self._settings = dict.fromkeys(features, (counts, sizes))
+        self._settings: dict[str, _Grid] = {
+            feature: (counts[:1] if feature in SUMMARIES else counts, sizes) for feature in features
+        }
         self._candidates = by_rows(self._reduce)
 
     def fit(self, training: Training) -> Model:
-        voters = [best(list(own), training) for own in self._candidates(training)]
+        levels = training.in_levels()
+        voters = [best(own, levels) for own in self._candidates(training)]
         described = f"a vote of kernel SVMs on {', '.join(self._profiles)}, in the {self._view.frame} frame"
         return Vote(described, voters, training)
 
-    def tuned_on(self, everything: Training) -> Learner:
+    def tuned_on(self, everything: Training, split: Split) -> Learner:
         tuned = copy(self)
-        tuned._settings, tuned._candidates = {}, by_rows(tuned._reduce)
-        for feature, own in zip(self._profiles, self._candidates(everything), strict=True):
-            chosen = best(list(own), everything)
-            tuned._settings[feature] = [own[chosen]], [chosen.components]
+        tuned._settings = {name: self._best_tested(name, everything, split) for name in self._settings}
+        tuned._candidates = by_rows(tuned._reduce)
         return tuned
 
-    def _reduce(self, rows: Indices, _: Indices) -> list[dict[Reduced, int]]:
-        """For each feature: its candidates, each with the number of bins that was asked for."""
-        found = []
-        for feature, (counts, sizes) in self._settings.items():
-            tables = {n: self._table(feature, n, rows) for n in counts[: 1 if feature in SUMMARIES else None]}
-            found.append({one: n for n, table in tables.items() for one in reductions(table, sizes)})
-        return found
+    def _best_tested(self, feature: str, everything: Training, split: Split) -> _Grid:
+        """The paper's choice: the setting whose SVM has the best test score. Ties go to the first."""
+        counts, sizes = self._settings[feature]
+        widths = {n: self._profiles[feature].shape[1] if feature in SUMMARIES else n for n in counts}
+        grid = {n: sorted({min(size, width) for size in sizes}) for n, width in widths.items()}
+        settings = [(n, size) for n, own in grid.items() for size in own]
+
+        def run(fold: tuple[Training, Indices]) -> list[Floats]:
+            training, test = fold
+            found = []
+            for n, own in grid.items():
+                reduced = reductions(self._table(feature, n, training.rows), own)
+                scores = [Vote("", [one], training).scores(everything.rows[test]) for one in reduced]
+                found += scores + scores[-1:] * (len(own) - len(scores))  # past the rank, all sizes are alike
+            return found
+
+        folds = [fold for fold in folds_of(everything, split) if len(fold[0].rows)]
+        chosen = 0
+        if folds and len(settings) > 1:
+            tested = everything.only(np.concatenate([test for _, test in folds]))
+            scores = np.concatenate(in_parallel(run, folds, f"Tuning on {feature}"), axis=1)
+            chosen = int(np.argmax([round(Outcome(tested, one).merit, 9) for one in scores]))
+        bins, components = settings[chosen]
+        return [bins], [components]
+
+    def _reduce(self, rows: Indices, _: Indices) -> list[list[Reduced]]:
+        """The candidates of each feature."""
+        return [
+            [one for n in counts for one in reductions(self._table(feature, n, rows), sizes)]
+            for feature, (counts, sizes) in self._settings.items()
+        ]
 
     def _table(self, feature: str, bins: int, rows: Indices) -> Table:
         profiles = self._profiles[feature]

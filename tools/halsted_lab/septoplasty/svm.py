@@ -1,4 +1,7 @@
-"""The paper's classifier: standardising, PCA and a kernel SVM for each feature, and a majority vote."""
+"""The paper's classifier: standardising, PCA and a kernel SVM for each feature, and a majority vote.
+
+For a number, each SVM becomes a ridge regression with the same kernel, and the vote their mean.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +11,8 @@ import numpy as np
 import sklearn
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -88,20 +93,24 @@ class Vote(Model):
 
     def scores(self, rows: Indices) -> Floats:
         votes = [svm.predict(voter.values[rows]) for voter, svm in self._voters]
-        return np.asarray(np.eye(self._training.classes)[votes,].mean(axis=0))
+        classes = self._training.classes
+        return np.asarray((np.eye(classes)[votes,] if classes else np.array(votes)[..., None]).mean(axis=0))
 
     def export(self) -> Export:
-        voters = []
+        voters, labels = [], self._training.labels
         for voter, _ in self._voters:
             steps = make_pipeline(
                 StandardScaler(), PCA(voter.components, svd_solver="full"), self._svm(voter)
             )
             with np.errstate(invalid="ignore"):  # PCA's shares of no variance at all
-                steps.fit(voter.table.taught, self._training.labels.astype(np.int64))
+                steps.fit(voter.table.taught, labels.astype(np.int64) if self._training.classes else labels)
             voters.append(Voter(numbered(voter.table.name, voter.table.taught.shape[1]), steps))
         return Export(self._description, [voter.table.source for voter, _ in self._voters], voters)
 
     def _svm(self, voter: Reduced) -> Any:
+        if not self._training.classes:
+            kernel = RBF((2 * voter.gamma) ** -0.5)
+            return GaussianProcessRegressor(kernel, alpha=1, optimizer=None, normalize_y=True)
         counts = np.bincount(self._training.labels)
         (present,) = counts.nonzero()
         if len(present) == 1:
