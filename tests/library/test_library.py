@@ -13,6 +13,7 @@ import pytest
 from halsted.errors import InputError
 from halsted.library import Library
 from halsted.library.library import INDEX
+from halsted.recording.manifest import read_manifest
 from halsted.recording.ratings import read_ratings
 from halsted.scoring.result import save_results
 from halsted_lab.labels import labels_from_ratings
@@ -58,6 +59,15 @@ def test_pages_cover_every_recording_once_even_when_the_clock_was_wrong(tmp_path
     for bad in ({"limit": 0}, {"limit": 10**6}, {"offset": -1}, {"offset": 10**30}):
         with pytest.raises(InputError, match="A page has"):
             library.entries(**bad)
+
+
+def test_a_date_in_the_future_spoils_no_order_within_a_station_or_between_two(tmp_path):
+    days = {"a+000001": 1, "b+000001": 2, "a+000002": 3, "a+000003": 4, "b+000002": 5, "a+000004": 6}
+    for name, day in days.items():
+        shelve(tmp_path / name, day=day, station=name[0], clock_trusted=name == "a+000003")
+    wrong = read_manifest(tmp_path / "a+000004")
+    wrong.model_copy(update={"started_at": "2099-01-01T00:00:00+00:00"}).save(tmp_path / "a+000004")
+    assert names(opened(tmp_path).entries())[::-1] == [*list(days)[:4], "a+000004", "b+000002"]
 
 
 def test_changes_by_other_programs_are_noticed_without_asking(tmp_path):

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
@@ -178,13 +180,15 @@ def _store_entries(db: sqlite3.Connection, folder: str, sort_at: str, found: Sca
 
 
 def _sort_at(db: sqlite3.Connection, folder: str, found: Scanned) -> str:
-    """A station numbers its recordings in order, so one with a doubtful date follows the one before it."""
+    """A station numbers its recordings in order, so each follows the one before it, whatever their dates."""
     started_at = found.manifest.started_at or ""
-    if found.manifest.clock_trusted or not found.manifest.station:
+    if not (found.manifest.station and (numbered := re.fullmatch(r"(.*[/+])\d{6,}[^/+]*", folder))):
         return started_at
+    if not found.manifest.clock_trusted and started_at > datetime.now(UTC).isoformat():
+        started_at = ""  # or all that follow it would stay ahead of other stations' for good
     before = db.execute(
         "SELECT sort_at FROM folders WHERE folder > ? AND folder < ? AND uid NOT NULL ORDER BY folder DESC",
-        [f"{Path(folder).parent}/", folder],
+        [numbered[1], folder],
     ).fetchone()
     return max(started_at, str(before[0])) if before else started_at
 

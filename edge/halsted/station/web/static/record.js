@@ -67,12 +67,12 @@ function running(task, rig, status, { signal }) {
     h("p.clock", { role: "timer" }, clock(countsDown ? limitS - seconds : seconds)),
     countsDown && [meter(seconds / limitS), h("small.centre", `left of ${clock(limitS)}`)],
   ]);
-  const pause = region(".choice", (state) => button(state === "paused" ? "Resume video" : "Pause video", () => post("do/video", { paused: state !== "paused" })));
+  const pause = region(".choice", (state) => state !== "stopped" && button(state === "paused" ? "Resume video" : "Pause video", () => post("do/video", { paused: state !== "paused" })));
   const stopButton = button("Stop", stop, "primary.danger.huge");
   const control = task.is_operation
     ? card(h(".case", time, video !== "off" && pause, stopButton), status.resumed && note("The station restarted during this case, and carried on."))
     : card(heading(h("h1", participant), pill(words(task.name))), time, stopButton, h(".choice", button("Redo", redo), button("Discard", discard, "danger")));
-  const why = () => ({ paused: "Video is paused", off: NO_CONSENT })[video];
+  const why = () => ({ paused: "Video is paused", stopped: "Video has stopped: the disk is full", off: NO_CONSENT })[video];
   const sensors = sensorsCard({ ...rig, sensors: rig.sensors.filter(({ kind }) => kind !== "video" || video !== "off") }, () => ({ task: task.name, why: why() }), signal);
   const extra = task.is_operation && theatre(status);
   const soFar = region(".tiles", ({ time_s: _, ...measurements }) => {
