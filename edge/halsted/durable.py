@@ -11,6 +11,7 @@ def write_file(path: Path, content: bytes, *, spare: bool = False) -> None:
     """A `spare` copy is for what cannot be made again: a memory card may lose a block that it had synced."""
     draft = path.with_name(f".{path.name}.tmp")
     for target in [spare_of(path), path] if spare else [path]:
+        draft.unlink(missing_ok=True)  # it may be a link to another file
         with draft.open("wb") as file:
             file.write(content)
             file.flush()

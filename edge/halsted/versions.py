@@ -9,6 +9,8 @@ from pydantic import BaseModel, ValidationError
 from halsted.durable import spare_of
 from halsted.errors import InputError
 
+MAX_JSON_BYTES = 50_000_000
+
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -26,13 +28,15 @@ def check_format(content: bytes, newest: int, what: str) -> None:
 def read_stored(path: Path, model: type[Stored], what: str) -> Stored:
     """From the file or its spare copy. Raises ValidationError if both are damaged."""
 
-    def parse(content: bytes) -> Stored:
-        check_format(content, model.model_fields["format"].default, what)
+    def parse(copy: Path) -> Stored:
+        if copy.stat().st_size > MAX_JSON_BYTES or not copy.is_file():
+            raise InputError(f"{what} is not a file of at most {MAX_JSON_BYTES / 1e6:.0f} MB.")
+        check_format(content := copy.read_bytes(), model.model_fields["format"].default, what)
         return model.model_validate_json(content)
 
     try:
-        return parse(path.read_bytes())
+        return parse(path)
     except ValidationError:
         with suppress(OSError, ValidationError):
-            return parse(spare_of(path).read_bytes())
+            return parse(spare_of(path))
         raise

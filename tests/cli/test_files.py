@@ -7,6 +7,9 @@ import pytest
 
 import halsted
 from commands import HALSTED, halsted_json, refusal
+from halsted.cli.main import main
+from halsted.recording.save import save
+from halsted.trial import Trial
 from halsted_sim.mp4 import write_mp4
 from halsted_sim.shake import Shake
 from halsted_sim.trainee import Performance
@@ -101,3 +104,9 @@ def test_help_loads_no_heavy_library():
     )
     assert all(command in done.stdout for command in ("demo", "simulate", "station", "train", "import"))
     assert not any(library in done.stderr for library in ("numpy", "pydantic"))
+
+
+def test_a_files_words_cannot_steer_the_terminal(tmp_path, capsys):
+    save(Trial(streams=Performance("suturing", 0.5, 2).accel(), notes=("\x1b[2Jgone",)), tmp_path / "one")
+    assert main(["inspect", str(tmp_path / "one")]) == 0
+    assert "?[2Jgone" in capsys.readouterr().out

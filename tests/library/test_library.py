@@ -107,7 +107,8 @@ def test_a_damaged_recording_is_reported_and_hides_no_other(tmp_path):
     for name in ("good", "bad", "unrated"):
         shelve(tmp_path / name)
     shelve(tmp_path / "discarded", discarded=True)
-    (tmp_path / "bad/manifest.json").write_text("{")
+    for copy in tmp_path.glob("bad/*manifest.json*"):
+        copy.write_text("{")
     (tmp_path / "unrated/ratings.json").write_text("[")
     library = opened(tmp_path)
     assert (names(library.entries()), names(library.entries(discarded=True))) == (
@@ -183,7 +184,7 @@ def test_a_zip_comes_in_small_pieces_and_holds_the_whole_folder(tmp_path):
     uid = shelve(folder := tmp_path / "r1").uid
     (folder / "part-2").mkdir()
     (folder / "part-2/sensors.mcap").write_bytes(np.random.default_rng(0).bytes(3_000_000))
-    files = {str(path.relative_to(tmp_path)): path.read_bytes() for path in folder.rglob("*.*")}
+    files = {str(path.relative_to(tmp_path)): path.read_bytes() for path in folder.rglob("[!.]*.*")}
     (folder / "link").symlink_to(tmp_path / INDEX)
     pieces = list(opened(tmp_path).zipped(uid))
     archive = zipfile.ZipFile(io.BytesIO(b"".join(pieces)))

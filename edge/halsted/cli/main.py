@@ -10,6 +10,7 @@ import gc
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -34,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("halsted").setLevel(logging.INFO)
     try:
         if report := args.run(args):
-            print(json.dumps(report.data, allow_nan=False) if args.json else report.text, flush=True)
+            print(
+                json.dumps(report.data, allow_nan=False) if args.json else _printable(report.text), flush=True
+            )
         return int(bool(report and report.failed))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -49,8 +52,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if (error.name or "").partition(".")[0] not in _LAB_PACKAGES:
             raise
         problem = f"`{args.command}` needs the workstation's packages. Install Halsted with its `lab` extra."
-    print(f"halsted: {problem}", file=sys.stderr)
+    print(f"halsted: {_printable(problem)}", file=sys.stderr)
     return 1
+
+
+def _printable(text: str) -> str:
+    """Notes, marks and names come from files, and must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def _parser(arguments: list[str]) -> argparse.ArgumentParser:

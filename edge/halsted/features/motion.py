@@ -74,7 +74,7 @@ def blur(values: Floats, sigma: float, ends: Literal["symmetric", "edge"] = "sym
 
 
 def _grid(time_s: Floats, rate_hz: float) -> tuple[Floats, np.ndarray]:
-    grid_s = time_s[0] + np.arange(round((time_s[-1] - time_s[0]) * rate_hz) + 1) / rate_hz
+    grid_s = time_s[0] + np.arange(max(1, round((time_s[-1] - time_s[0]) * rate_hz)) + 1) / rate_hz
     after = np.searchsorted(time_s, grid_s).clip(1, len(time_s) - 1)
     return grid_s, np.diff(time_s)[after - 1] <= max(LONGEST_BRIDGE_S, 2 / rate_hz)
 

@@ -10,10 +10,10 @@ from halsted.errors import InputError
 from halsted.limits import DAY_S, MAX_SIDE_PX, timing_problem
 from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, Rows
 from halsted.trial import Kind
+from halsted.versions import MAX_JSON_BYTES
 
 LONGEST_S = 7 * DAY_S
 HEADROOM = 1000  # nobody can correct a stored reading, so it need only be safe to compute with
-MAX_JSON_BYTES = 50_000_000
 
 _DEVICE_ROWS = {
     ("accel", "serial"): ACCEL_ROW,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from halsted.durable import sync_folder, write_file
 from halsted.errors import InputError
-from halsted.recording.manifest import SENSORS, Manifest, read_manifest
+from halsted.recording.manifest import MAX_BREAKS, SENSORS, Manifest, read_manifest
 from halsted.recording.salvage import span_ns
 from halsted.station.opening import wall_clock
 from halsted.station.store import Store
@@ -49,7 +49,7 @@ def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
     except (OSError, ValidationError, InputError):
         return None  # it is scored as it stands
     _, offset_ns = manifest.pieces(folder)[-1]
-    now_ns, known = time.monotonic_ns(), True
+    now_ns, known, pauses = time.monotonic_ns(), True, manifest.video_pauses_ns
     if case.boot_id == _BOOT_ID.read_text():
         away_s = (now_ns + offset_ns - last_ns) / 1e9
     else:
@@ -59,14 +59,13 @@ def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
         known, put_right = trusted and manifest.clock_trusted, trusted and not manifest.clock_trusted
         away_s = 0 if put_right else time.time() - written_unix_s
         offset_ns = last_ns + min(now_ns, RESUME_WITHIN_S * 10**9) - now_ns
-    if away_s > RESUME_WITHIN_S:
+    if away_s > RESUME_WITHIN_S or max(map(len, (manifest.resumed_offsets_ns, pauses))) >= MAX_BREAKS:
         return None
     manifest.resumed_offsets_ns.append(offset_ns)
     manifest.stop_host_ns = None
     manifest.notes.append(
         f"The station restarted at {(last_ns - manifest.start_host_ns) / 1e9:.0f} s, and carried on."
     )
-    pauses = manifest.video_pauses_ns
     if not known and manifest.video_consent and not (pauses and pauses[-1][1] is None):
         pauses.append((last_ns, None))  # it may be days later, and a patient who has not consented
     return folder, manifest, case.limit_s

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from halsted.durable import make_folder
 from halsted.errors import HalstedError, InputError
 from halsted.raw import Link, Rows
-from halsted.recording.manifest import SENSORS, Manifest
+from halsted.recording.manifest import MAX_BREAKS, SENSORS, Manifest
 from halsted.recording.marks import Marks, read_marks, write_marks
 from halsted.recording.rows import RowWriter
 from halsted.scoring.live import Glance, Live, Step
@@ -128,6 +128,8 @@ class Session:
             raise InputError("This case is not being filmed.")
         if self._out_of_room:
             raise InputError(_NO_ROOM)
+        if not paused and len(self.manifest.video_pauses_ns) >= MAX_BREAKS:
+            raise InputError(f"The video has been paused {MAX_BREAKS} times, which is the limit.")
         if paused != (self.video == "paused"):
             now_ns, pauses = time.monotonic_ns() + self._offset_ns, self.manifest.video_pauses_ns
             for camera in self._cameras.values():
