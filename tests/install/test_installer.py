@@ -89,6 +89,7 @@ def test_an_upgrade_waits_for_a_recording_and_for_a_missing_disk(tmp_path):
         station.stop()
         assert busy(data) is None
     finally:
+        station.scorer.close = station.scorer._worker.kill  # no result is looked at
         station.close()
     assert "not mounted" in busy(tmp_path / "empty")
 
