@@ -1,11 +1,13 @@
 BIN := .venv/bin
-TEST_PACKAGES := chromium mosquitto libfaketime dbus-daemon git openssl gcc libc6-dev shellcheck systemd
+TEST_PACKAGES := chromium mosquitto dbus-daemon git openssl gcc libc6-dev shellcheck systemd
 # Only its encoder is tested; the rest needs a Pi.
 PICAMERA2 := picamera2==0.3.38
 # The tests that take the station's code through numpy, scipy and numba. Those of MQTT and logins are left out.
 STATION_TESTS := $(addprefix tests/,aurora camera cli/test_files.py faults/test_power_cuts.py features formats \
 	library recording scoring septoplasty septoplasty_methods station/test_daemon.py station/test_operation.py \
 	station/test_sensors.py sync vision wax9 web/test_workstation.py)
+# Kernels are compiled first, or each worker would. Many tests only wait for emulators, so three share two cores.
+PYTEST = $(1)/python -m halsted.scoring.warm && $(1)/pytest --numprocesses 3 --dist loadfile
 LOCK := $(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --output-file
 ON_A_PI := --python-platform aarch64-manylinux_2_36 --constraint -
 
@@ -17,12 +19,13 @@ demo: .venv/lab
 
 test: .venv/dev
 	tools/setup.sh apt $(TEST_PACKAGES)
-	$(BIN)/pytest
+	$(call PYTEST,$(BIN))
 
 # The station's own code, on the packages that the installer gives Bookworm. Its kernels are compiled afresh.
+test-bookworm: export NUMBA_CACHE_DIR := $(CURDIR)/.venv/bookworm/kernels
 test-bookworm: .venv/bookworm/ready
 	tools/setup.sh apt $(TEST_PACKAGES)
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv/bookworm/kernels .venv/bookworm/bin/pytest $(STATION_TESTS)
+	$(call PYTEST,.venv/bookworm/bin) $(STATION_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
