@@ -98,6 +98,12 @@ def test_bad_input_gets_one_clear_line(table, tmp_path):
     assert "There are: knot-tying" in refusal("import", table, "--out", tmp_path, "--task", "knots")
 
 
+def test_a_mistyped_command_gets_one_line_too():
+    assert refusal("station").endswith("--config. See `halsted station --help`.")
+    assert "invalid choice: 'trian'" in refusal("trian")
+    assert "seconds above 0" in refusal("demo", "--seconds", "ten")
+
+
 def test_help_loads_no_heavy_library():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "halsted", "--help"], capture_output=True, text=True

@@ -45,6 +45,18 @@ def start(tablet, participant):
     expect(tablet.page.get_by_role("timer")).to_be_visible()
 
 
+@contextmanager
+def disk_shown_as_full(page):
+    def answer(route):
+        glance = route.fetch().json()
+        glance["status"]["disk"]["state"] = "full"
+        route.fulfill(json=glance)
+
+    page.route("**/api/glance", answer)
+    yield
+    page.unroute_all(behavior="wait")
+
+
 def rated_cohort(recordings):
     with write_cohort(find_task("knot-tying"), recordings, 15, 12, video=False).open() as file:
         for row in csv.DictReader(file):
@@ -84,13 +96,16 @@ def test_record_rate_train_upload_and_get_a_grade(visit, tmp_path):
             for source in ("wax9-b", "wax9-a"):
                 admin.tap("Swap", "Swap")
                 admin.sees(f"Dominant wrist ({source})")
+            with disk_shown_as_full(admin.page):
+                admin.sees("The disk cannot take a recording")
             start(admin, HOSTILE_ID)
             admin.page.reload()
             second = visit(bench.link)
             second.sees(HOSTILE_ID)
             second.page.context.close()
             admin.sees("There is no model for this task yet")
-            admin.sees("Idle share, dominant wrist")
+            expect(admin.page.locator(".measurements .section").first).to_have_text("Dominant wrist")
+            expect(admin.page.get_by_role("cell", name="Idle share", exact=True)).to_have_count(3)
             (first,) = recordings.iterdir()
             manifest = read_manifest(first)
             assert manifest.hand == "left"
@@ -108,8 +123,10 @@ def test_record_rate_train_upload_and_get_a_grade(visit, tmp_path):
             rater.fits("login")
             rater.log_in("faculty", password)
             rater.sees("Please ask faculty")
+            rater.sees("5 more")
             rater.video_is_at(0.1)
             expect(rater.page.locator("nav a")).to_have_text(["Rate"])
+            rater.fits("rate")
             assert "R-014" not in rater.page.content()
             for key in ("+", "4", "5", "4", "5"):
                 rater.page.keyboard.press(key)
@@ -175,6 +192,7 @@ def test_a_septoplasty_from_calibration_to_corrected_marks(visit, scene, tmp_pat
         nurse.fits("setup")
         nurse.tap("Start", "Pause video")
         nurse.sees("Video is paused")
+        expect(nurse.page.locator(".sensor .pill").first).to_have_text("Paused")
         assert client.get("/api/preview?camera=camera&task=septoplasty&consent=true").status == 204
         nurse.tap("Resume video")
 
@@ -203,6 +221,7 @@ def test_a_septoplasty_from_calibration_to_corrected_marks(visit, scene, tmp_pat
             nurse.tap("resident")
         nurse.sees(re.compile(r"Search graph: \d+ strokes"))
         nurse.tap("Correct marks")
+        expect(nurse.button("Save and score again")).to_be_in_viewport()
         nurse.page.get_by_role("textbox", name="Surgeon").fill("fellow")
         nurse.fits("marks")
         nurse.tap("Save and score again")

@@ -62,6 +62,7 @@ def lab(tmp_path_factory):
 def test_progress_shows_where_the_model_changed_and_an_id_stays_text(lab, visit):
     tablet = visit(lab.link)
     tablet.sees("4 recordings")
+    tablet.sees("TM: time and motion")
     expect(tablet.page.locator("nav a")).to_have_text(["Results", "Progress", "Rate"])
     tablet.fits("list")
     tablet.follow("Progress")
@@ -73,7 +74,7 @@ def test_progress_shows_where_the_model_changed_and_an_id_stays_text(lab, visit)
     (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert (row["participant"], row["trials"], row["latest.model"]) == (f"'{HOSTILE_ID}", "2", "newer")
     tablet.follow(HOSTILE_ID)
-    tablet.sees("The model changed at trial 2, to newer")
+    tablet.sees("The model changed at trial 2, to “newer”")
     expect(tablet.page.locator("h1")).to_have_text(HOSTILE_ID)
     tablet.fits("curves")
 

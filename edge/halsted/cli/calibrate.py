@@ -30,7 +30,11 @@ log = logging.getLogger(__name__)
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("what", choices=["pivot", "lag"])
     parser.add_argument(
-        "sources", type=Path, nargs="*", metavar="FILE", help="for lag: a recording, or files on one clock"
+        "sources",
+        type=Path,
+        nargs="*",
+        metavar="FILE",
+        help="for pivot: poses; for lag: a recording, or files on one clock",
     )
     add_config(parser, required=False)
     add_file_options(parser)

@@ -21,7 +21,7 @@ _Exported = tuple[list[Path], list[str]]  # the files, and notes
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, metavar="REC", help="a recording's folder")
-    parser.add_argument("--to", choices=["csv", "mp4", "eaf"], required=True)
+    parser.add_argument("--to", choices=["csv", "mp4", "eaf"], required=True, help="eaf is for ELAN")
     parser.add_argument(
         "--out",
         type=Path,

@@ -151,4 +151,6 @@ def _import_marks(args: argparse.Namespace) -> Report:
     rows = [("tier", "before", "after"), *((kind, *count.values()) for kind, count in counts.items())]
     text = sections((f"Marks of {trial.name}", table(rows)), ("Notes", bullets(notes)))
     data = {"recordings": [str(args.into)], "marks": counts, "notes": notes}
-    return Report(data, f"{text}\n\nTo bring its result up to date, run `halsted score` on it.")
+    return Report(
+        data, f"{text}\n\nTo bring its result up to date, run `halsted score` on it, with your --model."
+    )

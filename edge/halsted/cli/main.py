@@ -15,6 +15,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import NoReturn
 
 from halsted.errors import HalstedError
 
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and little garbage. Searching them, also at exit, costs a tenth of a command.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    arguments = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     args = _parser(arguments).parse_args(arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("halsted").setLevel(logging.INFO)
@@ -61,9 +62,17 @@ def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line and status 1, like any other bad input."""
+        self.exit(1, f"halsted: {_printable(message)}. See `{self.prog} --help`.\n")
+
+
 def _parser(arguments: list[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="halsted", description="Records a surgeon's motion and grades the skill in it."
+    parser = _Parser(
+        prog="halsted",
+        description="Records a surgeon's motion and grades the skill in it.",
+        epilog="`halsted demo` shows it all with no hardware. `halsted COMMAND --help` lists the options.",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _commands(arguments[0] if arguments else "").items():

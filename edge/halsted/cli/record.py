@@ -13,7 +13,9 @@ from halsted.cli.signals import Stop
 def configure(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
     parser.add_argument("--task", required=True, help="a task's name, or its TOML file")
-    parser.add_argument("--participant", required=True, metavar="ID")
+    parser.add_argument(
+        "--participant", required=True, metavar="ID", help="a code for the person, not a name"
+    )
     parser.add_argument("--seconds", type=seconds, help="default: the task's time limit")
     add_hand(parser)
 

@@ -9,7 +9,7 @@ from halsted.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="NAME.halsted")
+    parser.add_argument("model", type=Path, metavar="NAME.halsted", help="a bundle that `train` wrote")
     parser.add_argument("--fleet", type=Path, required=True, metavar="FILE", help="the fleet file")
     parser.add_argument("--station", action="append", metavar="NAME", help="only this one; may be repeated")
     parser.add_argument("--task", help="needed only for a model that names none")

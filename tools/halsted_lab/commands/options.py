@@ -33,13 +33,15 @@ def add_study(parser: argparse.ArgumentParser, folder: str = "a folder of record
         action="extend",
         default=[],
         metavar="COL",
-        help="default: the task's criteria; COL:classes, COL:osats or COL:number says how to read one",
+        help="what to learn; default: the task's criteria. COL:classes, COL:osats or COL:number says how to read one",
     )
     study.add_argument("--task", help="a task's name, or its TOML file; default: the recordings' own")
     study.add_argument(
         "--method", choices=METHODS, default="auto", metavar="M", help=f"{', '.join(METHODS)}; default: auto"
     )
-    study.add_argument("--sensors", nargs="+", default=[], metavar="ROLE", help="default: all, fused")
+    study.add_argument(
+        "--sensors", nargs="+", default=[], metavar="ROLE", help="default: those that most recordings have"
+    )
     study.add_argument(
         "--motion-classes", type=int, choices=range(2, 21), metavar="K", help="for video: 2 to 20, default 14"
     )

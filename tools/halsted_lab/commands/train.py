@@ -12,7 +12,7 @@ from halsted_lab.commands.options import add_study, open_dataset, prepare_out, s
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_study(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="NAME.halsted")
+    parser.add_argument("--out", type=Path, required=True, metavar="NAME.halsted", help="the bundle to write")
 
 
 def run(args: argparse.Namespace) -> Report:

@@ -14,11 +14,18 @@ SKILLS = {"beginner": 0.1, "intermediate": 0.5, "expert": 0.9}
 
 
 def add_skill(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--skill", choices=SKILLS, default="expert", help="of the simulated trainee")
+    parser.add_argument(
+        "--skill", choices=SKILLS, default="expert", help="of the simulated trainee; default: expert"
+    )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", choices=["suturing", "knot-tying", "septoplasty"], default="suturing")
+    parser.add_argument(
+        "--task",
+        choices=["suturing", "knot-tying", "septoplasty"],
+        default="suturing",
+        help="default: suturing",
+    )
     parser.add_argument("--once", action="store_true", help="stop after the first trial")
     parser.add_argument(
         "--seconds",

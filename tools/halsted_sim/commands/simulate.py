@@ -32,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="for both WAX9s; twice for one each",
     )
-    parser.add_argument("--video", type=Path, metavar="FILE")
-    parser.add_argument("--poses", type=Path, metavar="FILE")
+    parser.add_argument("--video", type=Path, metavar="FILE", help="for the camera")
+    parser.add_argument("--poses", type=Path, metavar="FILE", help="for the Aurora")
     add_units(parser)
     parser.add_argument("--task", default="suturing", help="what the trainee does, or a TOML file to add")
     add_skill(parser)

@@ -101,7 +101,8 @@ export function curve(name, values, { levels, band, breaks = [] }) {
 
 /** One value as a dot, with earlier ones as rings and the experts' range as a band. */
 export function strip(value, earlier, band) {
-  const all = [value, ...earlier, ...(band ?? [])], [low, high] = extent(all);
+  // With no band for a scale, a change of a thousandth would fill the strip.
+  const [low, high] = extent([value, ...earlier, ...(band ?? [0.8 * value, 1.2 * value])]);
   const x = low < high ? scale(low, high, 8, 136) : () => 72;
   return h(
     "svg.strip",

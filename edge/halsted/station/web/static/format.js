@@ -31,6 +31,23 @@ export function clock(seconds) {
   return `${minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${two(minutes % 60)}`}:${two(whole % 60)}`;
 }
 
+export function duration(seconds) {
+  const whole = Math.ceil(seconds);
+  const parts = [[Math.floor(whole / 3600), "h"], [Math.floor(whole / 60) % 60, "min"], [whole % 60, "s"]];
+  return parts.filter(([n]) => n).flat().join(" ");
+}
+
+/** Gives [heading, measurements] for the whole trial, with no heading, and then for each sensor. Each gains its `key`. */
+export function bySensor(measurements) {
+  const groups = new Map([["", []]]);
+  for (const [key, measurement] of Object.entries(measurements)) {
+    const role = key.slice(0, Math.max(0, key.lastIndexOf(".")));
+    const name = role ? measurement.name.replace(`, ${role.replaceAll("_", " ")}`, "") : measurement.name;
+    groups.set(role, [...(groups.get(role) ?? []), { ...measurement, key, name }]);
+  }
+  return [...groups].map(([role, own]) => [words(role), own]);
+}
+
 export const day = (iso) => (iso ? new Date(iso).toLocaleDateString([], { dateStyle: "medium" }) : "No date");
 export const hour = (iso) => iso && new Date(iso).toLocaleTimeString([], { timeStyle: "short" });
 

@@ -9,7 +9,7 @@ const tell = (title, ...content) => ask(title, content, "Done", { cancel: null }
 
 async function erase(what, id, title, warning) {
   if (!(await ask(title, h("p", warning, " This cannot be undone."), "Erase", { danger: true }))) return false;
-  await tell("Erased", h("p", (await post(`erase/${what}`, { id })).summary), h("small", "Copies that were downloaded or collected earlier are not reached."));
+  await tell("Erased", h("p", (await post(`erase/${what}`, { id })).summary), h("small", "Collected copies go at the next halsted collect. Downloads and backups are not reached."));
   return true;
 }
 
@@ -82,9 +82,10 @@ export async function manage({ site, signal, reload }) {
   post("do/models").then((answer) => models.update(answer.models), (error) => toast(error.message, "bad"));
   const activity = region(".stack", (problems, regrading) => [problems.map((text) => note(text, "bad")), regrading > 0 && note(`${count(regrading, "earlier trial")} still to grade.`)]);
   poll(signal, 1500, () => get("status").then((status) => activity.update(status.problems, status.regrading)));
-  const uploadModel = filePicker("Upload a model", ".halsted", async (file) => {
+  const uploadModel = filePicker("Upload a model", null, async (file) => {
     toast("Checking the model…");
     await upload("models", file).then(reload);
+    toast("The model is uploaded. Activate it to grade with it.");
   });
   return [
     h("h1", "Manage"),

@@ -2,9 +2,9 @@
 import { address, get } from "./api.js";
 import { curve } from "./charts.js";
 import { fill, h } from "./dom.js";
-import { clock, count, criterion, day, unit, words } from "./format.js";
+import { bySensor, clock, count, criterion, day, unit, words } from "./format.js";
 import { shortfallCard } from "./rate.js";
-import { entriesTable, gradePills } from "./results.js";
+import { entriesTable, gradePills, gradesKey } from "./results.js";
 import { card, choice, download, empty, field, heading, note, pill, table } from "./widgets.js";
 
 const MOST_ROWS = 60;
@@ -30,12 +30,13 @@ async function participantView({ task, participant }) {
   const breaks = attempts.flatMap((attempt, i) => (attempt.model_changed ? [i] : []));
   const targets = [...new Set(attempts.flatMap(({ entry }) => Object.keys(entry.grades)))];
   const chart = (name, content) => h("figure", h("h3", name), content);
-  const measured = Object.entries(latest.measurements).map(([key, measurement]) => {
+  const measurementChart = ({ key, ...measurement }) => {
     const experts = latest.references?.[key], values = attempts.map((attempt) => attempt.measurements[key]);
     const name = measurement.unit ? `${measurement.name} (${unit(measurement.unit)})` : measurement.name;
     return chart(name, curve(name, values, { band: experts && [experts.low, experts.high] }));
-  });
-  const changed = (i) => `The model changed at trial ${i + 1}, to ${attempts[i].entry.model_name}. Grades on either side of the dashed line may not compare.`;
+  };
+  const measured = bySensor(latest.measurements).map(([sensor, own]) => [sensor && h("h3.section", sensor), h(".charts", own.map(measurementChart))]);
+  const changed = (i) => `The model changed at trial ${i + 1}, to “${attempts[i].entry.model_name}”. Grades on either side of the dashed line may not compare.`;
   return [
     top,
     targets.length > 0 && card(
@@ -43,7 +44,7 @@ async function participantView({ task, participant }) {
       breaks.map((i) => note(changed(i), "warn")),
       h(".charts", targets.map((target) => chart(criterion(target), gradeCurve(target, attempts, breaks)))),
     ),
-    card("Measurements, by trial", Object.keys(latest.references ?? {}).length > 0 && h("small", "Green is the experts' range."), h(".charts", measured)),
+    card("Measurements, by trial", Object.keys(latest.references ?? {}).length > 0 && h("small", "Green is the experts' range."), measured),
     card("Latest trials", entriesTable(attempts.slice(-10).reverse().map(({ entry }) => entry))),
   ];
 }
@@ -55,11 +56,12 @@ function cohortTable(task, standings) {
     ["Participant", (one) => [h("a", { href: link(one) }, one.participant), h("small", count(one.trials, "trial"))]],
     ["First grades", ({ first }) => gradePills(first.grades), "wide-only"],
     ["Latest grades", ({ latest }) => [gradePills(latest.grades), latest.model_changed && pill("Model changed", "warn")]],
-    ["Time", ({ first, latest, trials }) => (trials > 1 ? `${time(first)} → ${time(latest)}` : time(latest)), "tight"],
+    ["Time", ({ first, latest, trials }) => (trials > 1 ? `${time(first)} → ${time(latest)}` : time(latest)), "tight.wide-only"],
     ["Latest trial", ({ latest }) => day(latest.started_at), "wide-only"],
   ];
   return [
     standings.length ? table(columns, standings.slice(0, MOST_ROWS), link) : empty("There is nobody to show yet."),
+    gradesKey(standings.map(({ latest }) => latest)),
     standings.length > MOST_ROWS && h("small", `The first ${MOST_ROWS} of ${count(standings.length, "person", "people")}. Search for the others, or download them all.`),
   ];
 }

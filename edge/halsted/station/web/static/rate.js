@@ -2,7 +2,7 @@
 import { get, post } from "./api.js";
 import { h } from "./dom.js";
 import { anchors, count, criterion, words } from "./format.js";
-import { button, card, choice, empty, heading, meter, note, table, toast } from "./widgets.js";
+import { button, card, choice, empty, heading, meter, note, table } from "./widgets.js";
 
 const SPEEDS = [0.5, 1, 1.5, 2, 4];
 const skipped = new Set();
@@ -28,7 +28,7 @@ export async function shortfallCard(task) {
 function ratingForm({ token, criteria }, next, signal) {
   const video = h("video.screen", { src: `/api/queue/${token}/video`, controls: true, autoplay: true, playsinline: true });
   Object.assign(video, { muted: true, defaultPlaybackRate: speed, playbackRate: speed });
-  video.addEventListener("error", () => signal.aborted || toast("This video cannot be played. Skip it.", "bad"));
+  video.addEventListener("error", () => signal.aborted || video.replaceWith(note("This video cannot be played. Skip it, and tell an admin.", "bad")));
   const speeds = choice(SPEEDS.map((one) => [one, `${one}×`]), speed, (one) => (speed = video.playbackRate = one));
 
   const scores = {};

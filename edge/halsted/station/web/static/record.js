@@ -3,7 +3,7 @@
 import { get, poll, post } from "./api.js";
 import { countdown } from "./countdown.js";
 import { fill, h, region } from "./dom.js";
-import { clock, words } from "./format.js";
+import { clock, duration, words } from "./format.js";
 import { resultAddress } from "./results.js";
 import { participantPicker } from "./roster.js";
 import { sensorsCard } from "./sensors.js";
@@ -13,9 +13,12 @@ import { ask, button, card, choice, group, heading, meter, note, pill, tick, toa
 const NO_CONSENT = "No video without the patient's consent";
 const next = { task: localStorage.getItem("task"), participant: null }; // kept from one trial to the next
 let abandoned; // the trial that was redone or discarded, whose result nobody wants to see
+let isRedoing = false; // the station is idle for a moment between the two trials
+
+const canRecord = ({ status }) => ["ok", "low"].includes(status.disk.state);
 
 async function setup(task, rig, { site, signal, reload }) {
-  let isPlaced = false, consent = false;
+  let isPlaced = false, consent = false, hasDisk = true;
   const wake = () => post("do/wake").catch(console.warn);
   const start = button("Start", async () => {
     if (!task.is_operation && !(await countdown())) return;
@@ -25,9 +28,9 @@ async function setup(task, rig, { site, signal, reload }) {
   const hint = h("small.centre");
   const ticks = h(".stack");
   function check() {
-    start.disabled = !(next.participant && isPlaced);
-    const limit = task.time_limit_s ? `It stops by itself after ${clock(task.time_limit_s)}.` : "";
-    hint.textContent = !next.participant ? "Pick a participant." : isPlaced ? limit : "Confirm where the sensors sit.";
+    start.disabled = !(next.participant && isPlaced && hasDisk);
+    const limit = task.time_limit_s ? `It stops by itself after ${duration(task.time_limit_s)}.` : "";
+    hint.textContent = !hasDisk ? "The disk cannot take a recording." : !next.participant ? "Pick a participant." : isPlaced ? limit : "Confirm where the sensors sit.";
   }
   const films = rig.sensors.some(({ kind }) => kind === "video");
   const picker = await participantPicker(next.participant, (id) => {
@@ -50,7 +53,11 @@ async function setup(task, rig, { site, signal, reload }) {
     group(task.is_operation ? "First surgeon" : "Participant", picker),
     rig.problem ? note(rig.problem, "bad") : [group("Sensors", h("ul", places), ticks), start, hint],
   );
-  return { content: h(".columns", form, sensors), update: sensors.update };
+  function update(glance) {
+    if (hasDisk !== canRecord(glance)) (hasDisk = !hasDisk), check();
+    sensors.update(glance);
+  }
+  return { content: h(".columns", form, sensors), update };
 }
 
 function running(task, rig, status, { signal }) {
@@ -61,7 +68,10 @@ function running(task, rig, status, { signal }) {
   const stop = async () => {
     if (!task.is_operation || (await ask("End this case?", h("p", "It is closed and scored, and cannot be continued."), "End case", { danger: true }))) await post("do/stop");
   };
-  const redo = async () => (await countdown()) && abandon(() => post("do/redo", { recording: uid }));
+  const redo = async () => {
+    isRedoing = await countdown();
+    if (isRedoing) await abandon(() => post("do/redo", { recording: uid })).finally(() => (isRedoing = false));
+  };
   const discard = () => abandon(() => post("do/stop").then(() => post("do/discard", { recording: uid })).then(() => toast("The trial is discarded.")));
   const time = region(".stack", (seconds) => [
     h("p.clock", { role: "timer" }, clock(countsDown ? limitS - seconds : seconds)),
@@ -69,9 +79,10 @@ function running(task, rig, status, { signal }) {
   ]);
   const pause = region(".choice", (state) => state !== "stopped" && button(state === "paused" ? "Resume video" : "Pause video", () => post("do/video", { paused: state !== "paused" })));
   const stopButton = button("Stop", stop, "primary.danger.huge");
+  const redoButton = button("Redo", redo);
   const control = task.is_operation
     ? card(h(".case", time, video !== "off" && pause, stopButton), status.resumed && note("The station restarted during this case, and carried on."))
-    : card(heading(h("h1", participant), pill(words(task.name))), time, stopButton, h(".choice", button("Redo", redo), button("Discard", discard, "danger")));
+    : card(heading(h("h1", participant), pill(words(task.name))), time, stopButton, h(".choice", redoButton, button("Discard", discard, "danger")));
   const why = () => ({ paused: "Video is paused", stopped: "Video has stopped: the disk is full", off: NO_CONSENT })[video];
   const sensors = sensorsCard({ ...rig, sensors: rig.sensors.filter(({ kind }) => kind !== "video" || video !== "off") }, () => ({ task: task.name, why: why() }), signal);
   const extra = task.is_operation && theatre(status);
@@ -81,6 +92,7 @@ function running(task, rig, status, { signal }) {
   });
   function update(glance) {
     time.update(Math.floor(glance.elapsed_s));
+    redoButton.disabled = !canRecord(glance);
     pause.update((video = glance.status.video));
     sensors.update(glance);
     if (extra) extra.update(glance);
@@ -119,6 +131,7 @@ export async function record(context) {
   poll(signal, 250, async () => {
     const glance = await get("glance", {}, { signal });
     if (glance.status.uid === status.uid) follow(glance);
+    else if (isRedoing) return;
     else if (glance.status.uid || abandoned === status.uid) await reload();
     else if (!signal.aborted) location.assign(resultAddress({ uid: status.uid }));
   });

@@ -40,8 +40,9 @@ function player(detail, result, { videoAddress, saveMarks }) {
     time.seek(seconds);
   });
   const screen = video && h(".stack.no-print", video, cameras);
-  const editor = h(".stack");
-  const correct = saveMarks && button("Correct marks", () => fill(editor, !editor.firstChild && marksEditor(detail, time.now, saveMarks)));
+  const editor = h(".stack.editor");
+  const toggleEditor = () => fill(editor, !editor.firstChild && marksEditor(detail, time.now, saveMarks)).scrollIntoView({ block: "nearest" });
+  const correct = saveMarks && button("Correct marks", toggleEditor);
   const flagged = moments.map((moment) => h(".item", button(clock(moment.start_s), () => time.seek(moment.start_s)), h("span.grow", moment.text)));
   const search = strokes.length > 0 && h("figure.field", h("h3", `Search graph: ${count(strokes.length, "stroke")}`), graph, graphKey("Higher strokes are larger."), caption);
   const panes = [screen, search, time].filter(Boolean);

@@ -30,10 +30,17 @@ function adminTools(entry, site) {
   return site.user.role === "admin" && h(".row.no-print", download("Download the recording", zip), site.station && button("Erase", erase, "danger"));
 }
 
+/** A video element hides the station's reason, such as a full disk. */
+async function sayWhyUnplayable(video) {
+  const response = await fetch(video.src, { headers: { Range: "bytes=0-0" } });
+  video.after(note(response.ok ? "This browser cannot play this video." : (await response.json()).error, "bad"));
+}
+
 export async function result(context) {
   const { site, query, signal, go } = context;
   const path = `recordings/${encodeURIComponent(query.uid)}`;
   const view = h(".stack");
+  view.addEventListener("error", ({ target }) => sayWhyUnplayable(target), { capture: true, once: true });
   let shown, isSettled = false;
 
   async function load() {

@@ -15,7 +15,13 @@ export function gradePills(grades) {
   return pills.length ? h(".row", pills) : h("span.soft", "No grade");
 }
 
-export const entriesTable = (entries) =>
+/** Spells the pills' codes out, since a tablet shows no tooltips. */
+export function gradesKey(entries) {
+  const codes = [...new Set(entries.flatMap(({ grades }) => Object.keys(grades)))].filter((code) => criterion(code) !== words(code));
+  return codes.length > 0 && h("small", codes.map((code) => `${code}: ${criterion(code).toLowerCase()}`).join(" · "));
+}
+
+export const entriesTable = (entries) => [
   table(
     [
       ["Participant", (entry) => [h("a", { href: resultAddress(entry) }, entry.participant ?? entry.recording), h("small", words(entry.task))]],
@@ -27,7 +33,9 @@ export const entriesTable = (entries) =>
     ],
     entries,
     resultAddress,
-  );
+  ),
+  gradesKey(entries),
+];
 
 export async function results({ query, signal, go }) {
   const offset = Number(query.offset ?? 0);

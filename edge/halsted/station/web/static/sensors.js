@@ -6,6 +6,7 @@ import { words } from "./format.js";
 import { ask, button, card, field, icon, note, pill, select, toast } from "./widgets.js";
 
 const STATES = { streaming: ["Ready", "good"], standby: ["Asleep"], connecting: ["Connecting", "warn"], silent: ["Silent", "bad"], absent: ["Not found", "bad"] };
+const NOT_FILMING = { paused: ["Paused", "warn"], stopped: ["Stopped", "bad"] };
 const LOW_BATTERY_PERCENT = 20;
 const LEAST_SPAN = { g: 0.3, mm: 20 }; // so that noise does not look like motion
 
@@ -31,9 +32,9 @@ async function swap(device, others) {
 }
 
 function sensorRow({ role, kind, source, device }, others, filming, signal) {
-  const signs = region(".row", (state, battery) => [
+  const signs = region(".row", (state, battery, video) => [
     battery != null && pill([icon("battery"), `${battery}%`], battery <= LOW_BATTERY_PERCENT ? "bad" : ""),
-    pill(...STATES[state]),
+    pill(...(NOT_FILMING[video] ?? STATES[state])),
   ]);
   const troubles = region(".stack", (texts) => texts.map((text) => note(text, "warn")));
   const trace = kind !== "video" && liveTrace(words(role));
@@ -41,14 +42,14 @@ function sensorRow({ role, kind, source, device }, others, filming, signal) {
   const tools = kind === "accel" && h(".row", button("Flash", identify), others.length > 0 && button("Swap", () => swap(device, others)));
   const row = h(
     ".sensor",
-    h(".row.apart", h("span", h("b", words(role)), " ", role !== source && h("small", source)), signs),
+    h(".row.apart", h("span.grow", h("b", words(role)), " ", role !== source && h("small", source)), signs),
     trace ? h(".row", h(".grow", trace), tools) : preview(device, filming, signal),
     troubles,
   );
   row.update = ({ status, traces }) => {
     const health = status.devices[device];
     const unplugged = kind === "pose" && health.state === "streaming";
-    signs.update(health.sensors[source] ?? (unplugged ? "absent" : health.state), health.battery_percent);
+    signs.update(health.sensors[source] ?? (unplugged ? "absent" : health.state), health.battery_percent, kind === "video" && status.video);
     troubles.update(status.state === "idle" ? [health.problem, ...health.warnings].filter(Boolean) : []);
     if (trace) trace.draw(traces[source] ?? { time_s: [], xyz: [] }, LEAST_SPAN[traces[source]?.unit] ?? 1);
   };

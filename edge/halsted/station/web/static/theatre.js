@@ -28,7 +28,7 @@ function calibration() {
       h("p.advice", STEPS[left[0]][1]),
     ];
   });
-  const advice = region(".stack", (guidance) => guidance && [meter(guidance.share), h("p", guidance.advice), h("small", "The tracker beeps twice when a step is done.")]);
+  const advice = region(".stack", (guidance) => guidance && [meter(guidance.share), h("p", guidance.advice), h("small", "The tracker beeps twice after a step, and three times after the last.")]);
   const exits = region(".stack", (left) => left.length > 0 && h(".choice", left.length > 1 && button("Skip this step", calibrate(left.slice(1))), button("Cancel", calibrate([]))));
   const element = card(null, controls, advice, exits);
   element.update = ({ status, live, is_calibrated: isCalibrated }) => {

@@ -1,7 +1,7 @@
 // The parts of a result that come from its JSON alone.
 import { strip } from "./charts.js";
 import { h } from "./dom.js";
-import { count, criterion, number, percent, quantity, words } from "./format.js";
+import { bySensor, count, criterion, number, percent, quantity, words } from "./format.js";
 import { card, levelClass, meter, note, table } from "./widgets.js";
 
 function onUnseenPeople(record) {
@@ -36,18 +36,19 @@ export function gradesCard({ grades, withheld, model }) {
 export const feedbackCard = ({ feedback }) => feedback.length > 0 && card("Feedback", h("ul", feedback.map((text) => h("li", text))));
 
 export function measurementsCard({ measurements, references = {} }, earlier) {
-  const rows = Object.entries(measurements).map(([key, measurement]) => ({
+  const compared = ({ key, ...measurement }) => ({
     ...measurement,
     band: references[key] && [references[key].low, references[key].high],
     past: earlier.map((trial) => trial[key]).filter((value) => value != null),
-  }));
+  });
+  const rows = bySensor(measurements).flatMap(([section, own]) => [section && { section }, ...own.map(compared)]).filter(Boolean);
   const [hasExperts, hasPast] = [rows.some((row) => row.band), earlier.length > 0];
   const columns = [
     ["", (row) => row.name],
     ["This trial", (row) => h("b", quantity(row)), "tight"],
     hasPast && ["Last time", (row) => number(row.past.at(-1)), "tight.wide-only"],
     hasExperts && ["Experts", (row) => row.band?.map(number).join(" to ") ?? "–", "tight.wide-only"],
-    (hasExperts || hasPast) && ["", (row) => strip(row.value, row.past, row.band)],
+    (hasExperts || hasPast) && ["", (row) => (row.band || row.past.length > 0) && strip(row.value, row.past, row.band)],
   ];
   const key = ["● this trial", hasPast && "○ earlier trials", hasExperts && "green: the middle 80% of the experts' trials"].filter(Boolean);
   return card("Measurements", h(".measurements", table(columns, rows)), key.length > 1 && h("small", key.join("  ·  ")));

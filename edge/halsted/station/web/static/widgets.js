@@ -86,11 +86,14 @@ export function filePicker(text, accept, onFile) {
   return h("span", input, button([icon("upload"), text], () => input.click()));
 }
 
-/** Columns are [heading, cell(row), class]. With `href(row)`, a touch anywhere on a row opens it. */
+/** Columns are [heading, cell(row), class]. A row { section } is a subheading. With `href(row)`, a touch on a row opens it. */
 export function table(columns, rows, href) {
   const shown = columns.filter(Boolean);
   const cells = (row) => shown.map(([, cell, style = ""]) => h(`td.${style}`, [cell(row)]));
-  const line = (row) => (href ? h("tr.opens", { onclick: () => location.assign(href(row)) }, cells(row)) : h("tr", cells(row)));
+  function line(row) {
+    if (row.section) return h("tr", h("th.section", { colspan: shown.length }, row.section));
+    return href ? h("tr.opens", { onclick: () => location.assign(href(row)) }, cells(row)) : h("tr", cells(row));
+  }
   const head = h("tr", shown.map(([title, , style = ""]) => h(`th.${style.replace("tight", "")}`, title)));
   return h(".scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
 }
