@@ -83,6 +83,8 @@ def _pivot(args: argparse.Namespace, config: "StationConfig | None", scratch: Pa
         ("RMS distance from the pivot", f"{fit.rms_mm:.2f} mm"),
         ("Poses used", f"{fit.inliers.sum()} of {len(fit.inliers)}"),
     ]
+    if args.into:
+        rows.append(("Stored", f"as tip {args.tip} of {args.into}"))
     data = {
         "tip_mm": tip_mm,
         "pivot_mm": pivot_mm,

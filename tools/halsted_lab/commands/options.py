@@ -33,7 +33,7 @@ def add_study(parser: argparse.ArgumentParser, folder: str = "a folder of record
         action="extend",
         default=[],
         metavar="COL",
-        help="what to learn; default: the task's criteria. COL:classes, COL:osats or COL:number says how to read one",
+        help="default: the task's criteria; COL:classes, COL:osats or COL:number says how to read one",
     )
     study.add_argument("--task", help="a task's name, or its TOML file; default: the recordings' own")
     study.add_argument(
