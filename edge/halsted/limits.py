@@ -62,10 +62,16 @@ def gaps_problem(stream: Stream) -> str:
     )
 
 
-def timing_problem(time_s: np.ndarray, rate_hz: float, longest_s: float) -> str | None:
-    """It completes a sentence that starts with the stream's name."""
+def rate_problem(rate_hz: float) -> str | None:
     if not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
         return f"has {rate_hz:g} samples a second, outside {RATES_HZ[0]:g} to {RATES_HZ[1]:g}"
+    return None
+
+
+def timing_problem(time_s: np.ndarray, rate_hz: float, longest_s: float) -> str | None:
+    """It completes a sentence that starts with the stream's name."""
+    if problem := rate_problem(rate_hz):
+        return problem
     if not len(time_s):
         return None
     if not (time_s[1:] >= time_s[:-1]).all():

@@ -11,7 +11,7 @@ from mcap.reader import make_reader
 
 import halsted
 from halsted.errors import InputError
-from halsted.raw import ACCEL_ROW, POSE_ROW, Link, PoseQuality
+from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, PoseQuality
 from halsted.recording.manifest import SENSORS, Manifest, Sensor
 from halsted.recording.rows import RowWriter
 from halsted.recording.save import save
@@ -134,6 +134,68 @@ def test_gaps_between_links_and_at_both_ends_are_counted(tmp_path):
     assert len(numbers_in(tmp_path)) == 200
     assert stream.lost == pytest.approx(300, abs=2)
     np.testing.assert_allclose(stream.gaps_s(), [[3.98, 6]], atol=0.002)
+
+
+def test_a_spares_backlog_does_not_shift_its_later_samples(tmp_path):
+    backlog = wax9_rows(80, 420)
+    backlog["host_ns"][:20] = backlog["host_ns"][20]
+    write(tmp_path, [(wax9_link(), wax9_rows(0, 100)), (wax9_link(), backlog)], 10)
+    stream = halsted.load(tmp_path).streams["a"]
+    np.testing.assert_allclose(stream.time_s[120:], np.arange(100, 500) / 50, atol=0.002)
+    assert (np.diff(stream.time_s) > 0).all()
+
+
+def frames(first, count):
+    rows = np.zeros(count, FRAME_ROW)
+    rows["host_ns"] = START_NS + np.arange(first, first + count) * 40_000_000
+    return rows
+
+
+def filmed(folder, *runs, rate_hz=25):
+    """Beside an accelerometer, which must be whole whatever the camera did."""
+    links = [(Link(source="c", kind="video", transport="camera", rate_hz=rate_hz), rows) for rows in runs]
+    sensors = {"c": Sensor(stream="c", kind="video", rate_hz=25)}
+    write(folder, [(wax9_link(), wax9_rows(0, 400)), *links], 8, sensors=sensors)
+    assert len(numbers_in(folder)) == 400
+    return halsted.load(folder)
+
+
+@pytest.mark.parametrize("frame", [50, 99, 100], ids=["within a link", "last", "first"])
+@pytest.mark.parametrize("wrong_s", [-1.5, 1000, 10**6])
+def test_a_frame_with_a_wrong_time_costs_only_itself(tmp_path, frame, wrong_s):
+    rows = frames(0, 200)
+    rows["host_ns"][frame] += round(1e9 * wrong_s)
+    video = filmed(tmp_path, rows[:100], rows[100:]).streams["c"]
+    np.testing.assert_allclose(video.time_s, np.delete(np.arange(200), frame) / 25, atol=1e-6)
+    assert video.lost == 1
+
+
+def test_a_repeated_time_with_a_longer_exposure_costs_one_frame(tmp_path):
+    rows = frames(0, 200)
+    rows[50] = rows["host_ns"][49], 10_000
+    assert len(filmed(tmp_path, rows).streams["c"]) == 199
+
+
+@pytest.mark.parametrize(
+    ("stuck", "rate_hz", "cause"),
+    [(True, 25, "far more than"), (False, 4, "far more"), (False, 0.5, "outside")],
+)
+def test_a_camera_whose_times_make_no_sense_is_left_out(tmp_path, stuck, rate_hz, cause):
+    trial = filmed(tmp_path, frames(0, 1).repeat(200) if stuck else frames(0, 200), rate_hz=rate_hz)
+    assert (len(trial.streams["c"]), trial.streams["c"].lost) == (0, 200)
+    assert cause in trial.notes[0]
+
+
+@pytest.mark.parametrize("transport", ["serial", "ble"])
+def test_a_few_garbled_rows_in_bursts_never_cost_another_sensor(tmp_path, transport):
+    random = np.random.default_rng(0)
+    batches = [(wax9_link(), wax9_rows(0, 400))]
+    for number in range(120):
+        rows = wax9_rows(3 * number, random.integers(1, 16))
+        rows["host_ns"] = np.sort(random.choice(random.choice(rows["host_ns"], 2), len(rows)))
+        rows["counter"][random.random(len(rows)) < 0.2] = random.integers(2**16)
+        batches.append((replace(wax9_link(), source=f"odd{number % 30}", transport=transport), rows))
+    assert len(numbers_in(write(tmp_path, batches, 8))) == 400
 
 
 def test_a_sensor_that_never_delivered_is_listed_as_all_lost(tmp_path):

@@ -1,4 +1,7 @@
-"""What Halsted cannot have written. A CRC shows only that a recording is as its sender made it."""
+"""A CRC shows only that a recording is as its sender made it.
+
+What Halsted cannot have written is refused. What a faulty device can have caused costs only its own stream.
+"""
 
 import os
 from contextlib import suppress
@@ -7,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from halsted.errors import InputError
-from halsted.limits import DAY_S, MAX_SIDE_PX, timing_problem
+from halsted.limits import DAY_S, MAX_SIDE_PX, rate_problem, timing_problem
 from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, Rows
+from halsted.recording.timeline import Run, timed_runs, without_stray_frames
 from halsted.trial import Kind
 from halsted.versions import MAX_JSON_BYTES
 
@@ -50,9 +54,22 @@ def link_problem(link: Link, rows: Rows, kind: Kind) -> str | None:
         or any(isinstance(side, str) or not 0 <= side <= MAX_SIDE_PX for side in sides)
     ):
         return "has settings that no sensor has"
-    return timing_problem(
-        np.array([rows["host_ns"].min(), rows["host_ns"].max()]) / 1e9, link.rate_hz, LONGEST_S
-    )
+    # A camera's rate is whatever its driver says.
+    return None if link.transport == "camera" else rate_problem(link.rate_hz)
+
+
+def usable_runs(links: list[tuple[Link, Rows]]) -> tuple[list[Run], str | None]:
+    """One sensor's runs, or none and what is wrong with its times."""
+    links = without_stray_frames(links)
+    for link, rows in links:
+        ends_s = np.array([rows["host_ns"].min(), rows["host_ns"].max()]) / 1e9
+        if problem := timing_problem(ends_s, link.rate_hz, LONGEST_S):
+            return [], problem
+    if runs := timed_runs(links):
+        time_s = np.concatenate([run.sample_ns for run in runs]) / 1e9
+        if problem := timing_problem(time_s, runs[-1].link.rate_hz, LONGEST_S):
+            return [], problem
+    return runs, None
 
 
 def _fields_fit(link: Link, rows: Rows) -> bool:

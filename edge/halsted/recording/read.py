@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halsted.errors import InputError
-from halsted.limits import DAY_S, LARGEST, MAX_QUATERNION, check_trial, gaps_problem
+from halsted.limits import DAY_S, LARGEST, MAX_QUATERNION, RATES_HZ, check_trial, gaps_problem, rate_problem
 from halsted.raw import Link, PoseQuality, Rows
-from halsted.recording.checks import HEADROOM, LONGEST_S, check_files, link_problem
+from halsted.recording.checks import HEADROOM, LONGEST_S, check_files, link_problem, usable_runs
 from halsted.recording.log_reader import LogReader
 from halsted.recording.manifest import (
     SENSORS,
@@ -27,7 +27,7 @@ from halsted.recording.manifest import (
 from halsted.recording.marks import Marks, read_marks
 from halsted.recording.rows import read_rows
 from halsted.recording.salvage import read_or_salvage
-from halsted.recording.timeline import Run, count_lost, count_lost_frames, timed_runs
+from halsted.recording.timeline import Run, count_lost, count_lost_frames
 from halsted.recording.vision import read_vision, zero_ns
 from halsted.trial import AccelStream, Floats, PoseStream, Stream, Trial, VideoStream
 
@@ -57,7 +57,8 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
             sensor = sensors.get(link.source)
             if problem := link_problem(link, rows, sensor.kind if sensor else link.kind):
                 raise InputError(f"{log.path}: {link.source} {problem}.")
-            sensors.setdefault(link.source, Sensor(stream=link.source, kind=link.kind, rate_hz=link.rate_hz))
+            rate_hz = RATES_HZ[0] if rate_problem(link.rate_hz) else link.rate_hz
+            sensors.setdefault(link.source, Sensor(stream=link.source, kind=link.kind, rate_hz=rate_hz))
             links[link.source].append((link, rows))
 
     notes = list(manifest.notes)
@@ -75,11 +76,13 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
     except InputError as error:
         marked = Marks()
         notes.append(str(error))
+    streams = {}
+    for source, sensor in sensors.items():
+        runs, problem = usable_runs(links[source])
+        notes += [f"{sensor.stream} {problem}, so it is left out."] if problem else []
+        streams[sensor.stream] = _stream(folder, manifest, source, sensor, runs, span_ns)
     trial = Trial(
-        streams={
-            sensor.stream: _stream(folder, manifest, source, sensor, timed_runs(links[source]), span_ns)
-            for source, sensor in sensors.items()
-        },
+        streams=streams,
         name=folder.resolve().name,
         path=folder,
         marks=tuple(mark.until((stop_ns - manifest.start_host_ns) / 1e9) for mark in marked.marks),

@@ -1,6 +1,7 @@
 """Joins a sensor's links into one run of sample times, and counts what is missing from it."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -27,10 +28,24 @@ def timed_runs(links: list[tuple[Link, Rows]]) -> list[Run]:
     """In order of time, none overlapping the one before."""
     runs: list[Run] = []
     for run in sorted((_timed(link, rows) for link, rows in links), key=lambda run: run.sample_ns[0]):
-        # Two short links' fits may overlap by less than their error. The later one gives way.
-        overlap_ns = max(0, runs[-1].sample_ns[-1] + 1000 - run.sample_ns[0]) if runs else 0
-        runs.append(Run(run.link, run.rows, run.sample_ns + overlap_ns, run.lost, run.error_ms))
+        if runs:
+            # Fits overlap within their error, and a spare may bring a backlog. Only those samples give way.
+            earliest_ns = runs[-1].sample_ns[-1] + 1000 * np.arange(1, len(run.sample_ns) + 1)
+            runs.append(replace(run, sample_ns=np.maximum(run.sample_ns, earliest_ns)))
+        else:
+            runs.append(run)
     return runs
+
+
+def without_stray_frames(links: list[tuple[Link, Rows]]) -> list[tuple[Link, Rows]]:
+    """No fit can mend a time that a camera stamped wrongly. As few go as leave the rest in order."""
+    if not links or any(link.transport != "camera" for link, _ in links):
+        return links
+    times_ns = np.concatenate([_mid_exposure_ns(rows) for _, rows in links])
+    if (np.diff(times_ns) >= 0).all():
+        return links
+    keeps = np.split(_longest_rising(times_ns), np.cumsum([len(rows) for _, rows in links])[:-1])
+    return [(link, rows[keep]) for (link, rows), keep in zip(links, keeps, strict=True) if keep.any()]
 
 
 def count_lost(runs: list[Run], rate_hz: float, start_ns: int, stop_ns: int) -> int:
@@ -59,12 +74,30 @@ def _timed(link: Link, rows: Rows) -> Run:
     if link.transport == "file":
         return Run(link, rows, rows["host_ns"])
     if link.transport == "camera":
-        mid_exposure_ns = rows["host_ns"] - rows["exposure_us"].astype(np.int64) * 500
         # The camera stamps its own frames, but a picture shows the whole of its exposure.
         error_ms = float(rows["exposure_us"].max()) / 2000
-        return Run(link, rows, mid_exposure_ns, _skipped(np.diff(rows["host_ns"]), link.rate_hz), error_ms)
+        lost = _skipped(np.diff(rows["host_ns"]), link.rate_hz)
+        return Run(link, rows, _mid_exposure_ns(rows), lost, error_ms)
     fit = fit_clock(link, rows)
     return Run(link, rows[fit.keep], fit.sample_ns, fit.lost, fit.error_ms)
+
+
+def _mid_exposure_ns(rows: Rows) -> NDArray[np.int64]:
+    return np.asarray(rows["host_ns"] - rows["exposure_us"].astype(np.int64) * 500)
+
+
+def _longest_rising(values: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """The longest subsequence that never falls, by patience sorting."""
+    least_ends: list[int] = []  # of the subsequences of each length
+    places = []
+    for value in values.tolist():
+        places.append(place := bisect_right(least_ends, value))
+        least_ends[place : place + 1] = [value]
+    keep, wanted = np.zeros(len(values), bool), len(least_ends) - 1
+    for index in reversed(range(len(values))):
+        if places[index] == wanted:
+            keep[index], wanted = True, wanted - 1
+    return keep
 
 
 def _skipped(steps_ns: NDArray[np.int64], rate_hz: float) -> int:
