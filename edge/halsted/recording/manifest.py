@@ -72,6 +72,10 @@ class Manifest(BaseModel):
     discarded: bool = False
     notes: list[str] = []
 
+    @property
+    def video_paused(self) -> bool:
+        return bool(self.video_pauses_ns) and self.video_pauses_ns[-1][1] is None
+
     def pieces(self, folder: Path) -> list[tuple[Path, int]]:
         """The folders that hold its samples, each with what to add to their times."""
         later = enumerate(self.resumed_offsets_ns, 2)

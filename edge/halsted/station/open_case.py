@@ -61,13 +61,16 @@ def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
         offset_ns = last_ns + min(now_ns, RESUME_WITHIN_S * 10**9) - now_ns
     if away_s > RESUME_WITHIN_S or max(map(len, (manifest.resumed_offsets_ns, pauses))) >= MAX_BREAKS:
         return None
+    # After a long gap it may be a patient who has not consented. After a crash, a pause may have been asked
+    # for that never reached the disk.
+    may_film = known and manifest.stop_host_ns is not None
     manifest.resumed_offsets_ns.append(offset_ns)
     manifest.stop_host_ns = None
     manifest.notes.append(
         f"The station restarted at {(last_ns - manifest.start_host_ns) / 1e9:.0f} s, and carried on."
     )
-    if not known and manifest.video_consent and not (pauses and pauses[-1][1] is None):
-        pauses.append((last_ns, None))  # it may be days later, and a patient who has not consented
+    if not may_film and manifest.video_consent and not manifest.video_paused:
+        pauses.append((last_ns, None))
     return folder, manifest, case.limit_s
 
 

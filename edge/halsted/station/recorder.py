@@ -22,6 +22,7 @@ from halsted.station.store import Store
 log = logging.getLogger(__name__)
 
 CLOSE_WITHIN_S = 20.0
+LONGEST_H = 23  # with its last restart, still within the day for which a tracker's gaps can be read
 STUCK_AFTER_S = 90.0  # no operation holds the lock this long, even while every device times out
 
 
@@ -92,9 +93,9 @@ class Recorder:
         if not manifest.resumed_offsets_ns:
             manifest.start_host_ns = time.monotonic_ns()  # the time spent making files is not a gap
         self.session, self.disk.recording = session, True
-        with suppress(OSError):  # the recording goes on, and its manifest is saved again at the end
-            manifest.save(folder)
-            if is_operation:
+        session.save()
+        if is_operation:
+            with suppress(OSError):  # the recording goes on
                 open_case.note_open(self._store, folder, limit_s)
         log.info("Recording %s", folder.name)
 
@@ -130,6 +131,9 @@ class Recorder:
             if session and not self.disk.condition.room_for_video:
                 session.give_up_video()
             if session and session.elapsed_s >= session.limit_s:
+                self.end()
+            elif session and session.elapsed_s >= 3600 * LONGEST_H:
+                session.manifest.notes.append(f"Nobody stopped it, so it was ended after {LONGEST_H} hours.")
                 self.end()
             elif self.rig.unused_s > self._config.standby_after_s:
                 self.rig.save_batteries(but=session.worn if session else ())

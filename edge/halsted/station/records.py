@@ -79,11 +79,12 @@ class Records:
         participant = person.id if person else participant
         with self._changing(self.folder(recording)) as folder:
             manifest = read_manifest(folder)
-            if previous is not None and previous not in people_in(folder):
+            present = people_in(folder)  # whatever is damaged is refused before anything has changed
+            if previous is not None and previous not in present:
                 raise InputError(f"{previous!r:.80} has no part in {folder.name}.")
             if previous := previous or manifest.participant:
-                rename_surgeon(folder, previous, participant)
                 move_ratings(folder, previous, participant)
+                rename_surgeon(folder, previous, participant)
             if previous == manifest.participant:
                 manifest.participant = participant
                 manifest.hand = person.hand if person else manifest.hand
@@ -169,11 +170,13 @@ class Records:
     def _changing(self, folder: Path) -> Iterator[Path]:
         with self._lock, on_disk("The recording cannot be changed"):
             self._check_closed([folder])
+            was_owed = self._store.owes_result(folder)
             self._store.owe_result(folder)  # so that a crash halfway still ends in the right results
             try:
                 yield folder
             except InputError:
-                self._store.settle_result(folder)
+                if not was_owed:
+                    self._store.settle_result(folder)
                 raise
             self._library.note(folder)
             self._score(folder)

@@ -176,8 +176,7 @@ class Station:
 
     def mark(self, kind: str, value: str | None) -> None:
         """From now on the surgeon, side, tip or use is `value`. None hands it back to detection."""
-        with on_disk("The mark cannot be stored"):
-            self._recorder.running().mark(kind, None if value is None else checked_mark(kind, value))
+        self._recorder.running().mark(kind, None if value is None else checked_mark(kind, value))
 
     def calibrate(self, steps: Sequence[Step] = STEPS) -> None:
         """Starts the guided calibration, at any point of an operation. No steps cancels it."""
@@ -188,8 +187,7 @@ class Station:
 
     def pause_video(self, paused: bool = True) -> None:
         """Nothing is stored or previewed until it is called with False, even across a restart."""
-        with self._changing, on_disk("The pause cannot be stored"):
-            self._recorder.running().pause_video(paused)
+        self._recorder.running().pause_video(paused)
 
     def regrade(self, task: str) -> int:
         """Grades the task's earlier trials with its active model, in the background. Returns how many."""
