@@ -8,10 +8,15 @@ from pydantic import BaseModel, ValidationError
 
 from halsted.durable import spare_of
 from halsted.errors import InputError
+from halsted.settings import explain
 
 MAX_JSON_BYTES = 50_000_000
 
 Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Damaged(InputError):
+    """A stored file, and its spare copy if it has one."""
 
 
 class _Versioned(BaseModel):
@@ -25,8 +30,9 @@ def check_format(content: bytes, newest: int, what: str) -> None:
         )
 
 
-def read_stored(path: Path, model: type[Stored], what: str) -> Stored:
-    """From the file or its spare copy. Raises ValidationError if both are damaged."""
+def read_stored(path: Path, model: type[Stored], *, name: str = "", if_damaged: str = "") -> Stored:
+    """From the file or its spare copy. `name` and the advice `if_damaged` are for messages."""
+    what = name or path.name
 
     def parse(copy: Path) -> Stored:
         if copy.stat().st_size > MAX_JSON_BYTES or not copy.is_file():
@@ -36,7 +42,7 @@ def read_stored(path: Path, model: type[Stored], what: str) -> Stored:
 
     try:
         return parse(path)
-    except ValidationError:
+    except ValidationError as error:
         with suppress(OSError, ValidationError):
             return parse(spare_of(path))
-        raise
+        raise Damaged(f"{what} is damaged ({explain(error)}). {if_damaged}".rstrip()) from None

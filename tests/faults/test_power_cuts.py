@@ -151,7 +151,7 @@ def test_a_station_starts_and_scores_with_every_small_file_zeroed(tmp_path, spar
         assert "models.json" in " ".join(station.status()["problems"])
         manifest = read_manifest(station.start(station.tasks[TASK], "ann"))
         assert manifest.lag_ms == ({} if spares_too else {"wax9": 12})
-        assert "roster.json is damaged" in manifest.notes[0]
+        assert ("roster.json is damaged" in " ".join(manifest.notes)) == spares_too
     finally:
         station.close()
 

@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from halsted.errors import InputError
 from halsted.recording.manifest import Manifest
-from halsted.recording.ratings import RATINGS, Rating, read_ratings, save_rating
+from halsted.recording.ratings import RATINGS, Rating, move_ratings, read_ratings, save_rating
 from halsted_lab.labels import Label, labels_from_ratings, read_labels, tie_notes
 from halsted_lab.raters import agreement
 
@@ -159,6 +159,15 @@ def test_raters_at_once_lose_nothing(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda rating: save_rating(folder, rating), ratings))
     assert sorted(read_ratings(folder), key=lambda rating: rating.rater) == ratings
+
+
+def test_the_spare_copy_stands_in_and_keeps_nobody_who_is_erased(tmp_path):
+    save_rating(folder := recording(tmp_path / "t1"), rating := Rating("Ana", "leaves", {"TM": 3}, NOW))
+    (folder / RATINGS).write_bytes(bytes(100))
+    assert read_ratings(folder) == [rating]
+    (folder / RATINGS).unlink()  # as after a power cut between the two copies
+    move_ratings(folder, "leaves", None)
+    assert [b"leaves" in path.read_bytes() for path in folder.glob("*ratings*")] == [False, False]
 
 
 @pytest.mark.parametrize(

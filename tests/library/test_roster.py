@@ -61,3 +61,14 @@ def test_a_file_that_cannot_be_read_is_not_written_over(tmp_path, content, why):
     with pytest.raises(InputError, match=why):
         Roster(tmp_path).put(Person(id="new"))
     assert (tmp_path / "roster.json").read_text() == content
+
+
+def test_the_spare_copy_stands_in_and_keeps_nobody_who_is_removed(tmp_path):
+    (roster := Roster(tmp_path)).put(Person(id="stays"))
+    before = (tmp_path / "roster.json").read_bytes()
+    roster.put(Person(id="leaves"))
+    (tmp_path / "roster.json").write_bytes(bytes(100))
+    assert roster.get("leaves")
+    (tmp_path / "roster.json").write_bytes(before)  # as after a power cut between the two copies
+    roster.remove("leaves")
+    assert [b"leaves" in path.read_bytes() for path in tmp_path.iterdir()] == [False, False]

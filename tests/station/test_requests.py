@@ -125,7 +125,8 @@ def test_answers_fit_their_schemas_and_hold_no_path_or_raters_name(tmp_path, mos
         assert ask("models")["ok"]
 
         rate(second, "dr-lee", "p", OP=3)
-        (second / "ratings.json").write_text('{"format": 1, "ratings": [{"rater": "dr-lee"')
+        for path in second.glob("*ratings.json*"):
+            path.write_text('{"format": 1, "ratings": [{"rater": "dr-lee"')
         assert "ratings.json is damaged" in ask("reassign", recording=second.name, participant="q")["error"]
         for path in first.glob("*manifest.json*"):
             path.unlink()

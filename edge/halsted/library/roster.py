@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field
 
-from halsted.durable import write_file
+from halsted.durable import spare_of, write_file
 from halsted.errors import InputError
 from halsted.library.aside import aside
 from halsted.names import checked_participant
-from halsted.settings import Settings, explain
+from halsted.settings import Settings
 from halsted.trial import Hand
-from halsted.versions import check_format
+from halsted.versions import read_stored
 
 ROSTER = "roster.json"
 MAX_PEOPLE = 2000
@@ -40,14 +40,7 @@ class Roster:
     def people(self) -> list[Person]:
         if not self._path.exists():
             return []
-        content = self._path.read_bytes()
-        try:
-            check_format(content, 1, ROSTER)
-            return _File.model_validate_json(content).people
-        except ValidationError as error:
-            raise InputError(
-                f"{ROSTER} is damaged ({explain(error)}). Delete it, and import the roster again."
-            ) from None
+        return read_stored(self._path, _File, if_damaged="Delete it, and import the roster again.").people
 
     def get(self, participant: str) -> Person | None:
         return _by_id(self.people()).get(participant.casefold())
@@ -61,7 +54,8 @@ class Roster:
         """Whether they were on it. Their recordings stay."""
         with self._lock:
             people = _by_id(self.people())
-            if found := people.pop(participant.casefold(), None):
+            found = people.pop(participant.casefold(), None)
+            if found or spare_of(self._path).exists():  # a power cut may leave them in that copy alone
                 self._save(people.values())
             return bool(found)
 
@@ -77,7 +71,7 @@ class Roster:
         file = _File(people=list(people))
         if len(file.people) > MAX_PEOPLE:
             raise InputError(f"A roster holds at most {MAX_PEOPLE:,} people. Remove those who have left.")
-        write_file(self._path, file.model_dump_json(indent=1).encode())
+        write_file(self._path, file.model_dump_json(indent=1).encode(), spare=True)
 
 
 def _by_id(people: Iterable[Person]) -> dict[str, Person]:

@@ -4,12 +4,12 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat
 
 from halsted.durable import write_file
 from halsted.errors import InputError
 from halsted.limits import MAX_TIME_S, RATES_HZ
-from halsted.settings import Name, explain
+from halsted.settings import Name
 from halsted.trial import Hand, Kind
 from halsted.versions import read_stored
 
@@ -19,10 +19,6 @@ MAX_BREAKS = 1000  # restarts, or pauses of the video
 
 _Ns = Annotated[int, Field(gt=-round(1e9 * MAX_TIME_S), lt=round(1e9 * MAX_TIME_S))]
 _LagMs = Annotated[float, Field(gt=-1e6, lt=1e6)]
-
-
-class DamagedManifest(InputError):
-    pass
 
 
 def video_file(source: str) -> str:
@@ -94,7 +90,4 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a recording: it has no {MANIFEST}.")
-    try:
-        return read_stored(path, Manifest, f"The recording {folder.name}")
-    except ValidationError as error:
-        raise DamagedManifest(f"{folder.name}/{MANIFEST} is damaged: {explain(error)}") from None
+    return read_stored(path, Manifest, name=f"{folder.name}/{MANIFEST}")

@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat
 
 from halsted.durable import write_file
-from halsted.errors import InputError
 from halsted.limits import MAX_MARKS, MAX_TIME_S
-from halsted.settings import explain
 from halsted.trial import Mark, Tip
 from halsted.versions import read_stored
 
@@ -47,12 +45,7 @@ class Marks(BaseModel):
 def read_marks(folder: Path) -> Marks:
     if not (folder / MARKS).exists():
         return Marks()
-    try:
-        return read_stored(folder / MARKS, Marks, MARKS)
-    except ValidationError as error:
-        raise InputError(
-            f"{MARKS} is damaged ({explain(error)}). Delete it, and mark the recording again."
-        ) from None
+    return read_stored(folder / MARKS, Marks, if_damaged="Delete it, and mark the recording again.")
 
 
 def write_marks(folder: Path, marks: Iterable[Mark]) -> None:

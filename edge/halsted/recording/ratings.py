@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from halsted.durable import locked, write_file
+from halsted.durable import locked, spare_of, write_file
 from halsted.errors import InputError
 from halsted.names import checked_name, checked_participant
 from halsted.recording.manifest import read_manifest
-from halsted.settings import explain
-from halsted.versions import check_format
+from halsted.versions import read_stored
 
-FORMAT = 1
 RATINGS = "ratings.json"
 SCORES = range(1, 6)
 # The cut of Zia et al. 2018.
@@ -56,14 +54,7 @@ class _File(BaseModel):
 
 def read_ratings(folder: Path) -> list[Rating]:
     path = folder / RATINGS
-    if not path.is_file():
-        return []
-    content = path.read_bytes()
-    try:
-        check_format(content, FORMAT, str(path))
-        return _File.model_validate_json(content).ratings
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged: {explain(error)}") from None
+    return read_stored(path, _File, name=str(path)).ratings if path.is_file() else []
 
 
 def save_rating(folder: Path, rating: Rating) -> None:
@@ -76,11 +67,12 @@ def save_rating(folder: Path, rating: Rating) -> None:
 def move_ratings(folder: Path, participant: str, to: str | None) -> None:
     """Gives this participant's ratings to another. With None, deletes them."""
     with locked(folder):
-        if ratings := read_ratings(folder):
+        # A power cut may leave someone in the spare copy alone.
+        if (ratings := read_ratings(folder)) or spare_of(folder / RATINGS).exists():
             moved = [replace(r, participant=to) for r in ratings if to and r.participant == participant]
             others = [r for r in ratings if r.participant != participant]
             _write(folder, list({rating.key: rating for rating in moved + others}.values()))
 
 
 def _write(folder: Path, ratings: list[Rating]) -> None:
-    write_file(folder / RATINGS, _File(ratings=ratings).model_dump_json(indent=2).encode())
+    write_file(folder / RATINGS, _File(ratings=ratings).model_dump_json(indent=2).encode(), spare=True)

@@ -5,8 +5,9 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from halsted.recording.log_reader import LogReader
-from halsted.recording.manifest import MANIFEST, SENSORS, DamagedManifest, Manifest, read_manifest
+from halsted.recording.manifest import MANIFEST, SENSORS, Manifest, read_manifest
 from halsted.recording.rows import read_rows
+from halsted.versions import Damaged
 
 _BETWEEN_PIECES_NS = 60 * 10**9
 
@@ -20,7 +21,7 @@ def span_ns(piece: Path, from_byte: int = 0) -> tuple[int, int] | None:
 def read_or_salvage(folder: Path) -> Manifest:
     try:
         return read_manifest(folder)
-    except DamagedManifest:
+    except Damaged:
         if not (first := span_ns(folder)):
             raise
     manifest = Manifest(

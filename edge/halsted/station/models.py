@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import make_folder, write_file
 from halsted.errors import InputError
@@ -17,7 +17,7 @@ from halsted.settings import Name
 from halsted.station.scorer import Scorer
 from halsted.station.store import on_disk
 from halsted.tasks import Task, task_named
-from halsted.versions import check_format
+from halsted.versions import read_stored
 
 MAX_UPLOAD_BYTES = 64_000_000
 _BLOCK_BYTES = 1 << 18
@@ -51,12 +51,10 @@ class Choices:
         self.file = _File()
         self.problem: str | None = None
         try:
-            content = (folder / "models.json").read_bytes()
-            check_format(content, 1, "models.json")
-            self.file = _File.model_validate_json(content)
+            self.file = read_stored(folder / "models.json", _File)
         except FileNotFoundError:
             pass
-        except (OSError, ValidationError, InputError):
+        except (OSError, InputError):
             self.problem = "models.json cannot be read, so the station file's models grade. Upload again."
 
     def path(self, model_id: str) -> Path:

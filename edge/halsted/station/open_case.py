@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import sync_folder, write_file
 from halsted.errors import InputError
@@ -42,11 +42,11 @@ def note_ended(store: Store) -> None:
 def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
     """The open case's folder, its manifest with one more piece, and its time limit."""
     try:
-        case = read_stored(store.folder / _FILE, OpenCase, _FILE)
+        case = read_stored(store.folder / _FILE, OpenCase)
         folder = store.recordings / case.recording
         manifest = read_manifest(folder)
         last_ns, written_unix_s = _last_sample(folder, manifest)
-    except (OSError, ValidationError, InputError):
+    except (OSError, InputError):
         return None  # it is scored as it stands
     _, offset_ns = manifest.pieces(folder)[-1]
     now_ns, known, pauses = time.monotonic_ns(), True, manifest.video_pauses_ns

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import write_file
 from halsted.recording.manifest import Sensor, device_of
@@ -12,7 +12,7 @@ from halsted.station.config import StationConfig
 from halsted.station.roles import cast
 from halsted.tasks import Task
 from halsted.trial import Kind
-from halsted.versions import read_stored
+from halsted.versions import Damaged, read_stored
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ class Places:
         self.wax9 = {wax9.name: wax9 for wax9 in config.wax9}
         self._places = {name: name for name in self.wax9}
         try:
-            places = read_stored(self._path, _File, "swaps.json").places
+            places = read_stored(self._path, _File).places
         except FileNotFoundError:
             return
-        except ValidationError:
+        except Damaged:
             places = {}
         if sorted(places) == sorted(places.values()) and set(places) <= set(self.wax9):
             self._places |= places

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from halsted.library.aside import aside
-from halsted.recording.manifest import DamagedManifest, read_manifest
+from halsted.recording.manifest import read_manifest
 from halsted.recording.repair import Damage, assess, rewrite
 from halsted.station.records import Records
+from halsted.versions import Damaged
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class Recovery:
 def _note(folder: Path, damage: Damage) -> None:
     try:
         manifest = read_manifest(folder)
-    except DamagedManifest:
+    except Damaged:
         manifest = damage.manifest
     if manifest.stop_host_ns is None:
         manifest.stop_host_ns = damage.last_ns

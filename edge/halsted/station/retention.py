@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import write_file
 from halsted.errors import HalstedError, InputError
@@ -22,7 +22,7 @@ from halsted.station.config import RetentionSettings
 from halsted.station.opening import wall_clock
 from halsted.station.records import Records
 from halsted.station.store import Store
-from halsted.versions import read_stored
+from halsted.versions import Damaged, read_stored
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +90,8 @@ class Retention:
 
     def _read(self) -> dict[str, _Age]:
         try:
-            return read_stored(self._path, _Ages, self._path.name).ages
-        except (FileNotFoundError, ValidationError):
+            return read_stored(self._path, _Ages).ages
+        except (FileNotFoundError, Damaged):
             return {}
 
     def _apply(self, folder: Path, age: _Age, days: float) -> None:

@@ -4,12 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import make_folder, sync_folder, write_file
 from halsted.errors import InputError
 from halsted.scoring.result import next_revision
 from halsted.station.erasure import named_in, people_in
+from halsted.versions import Damaged, read_stored
 
 
 class Trace(BaseModel):
@@ -36,8 +37,8 @@ class Retired:
         return sorted(path.name for path in self._folder.glob("[!.]*"))
 
     def get(self, recording: str) -> Trace | None:
-        with suppress(FileNotFoundError, ValidationError):
-            return Trace.model_validate_json((self._folder / recording).read_bytes())
+        with suppress(FileNotFoundError, Damaged):
+            return read_stored(self._folder / recording, Trace)
         return None
 
     def put(self, recording: str, trace: Trace) -> None:

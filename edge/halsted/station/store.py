@@ -8,12 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import make_folder, sync_folder, write_file
 from halsted.errors import HalstedError, InputError
 from halsted.names import checked_name
-from halsted.settings import explain
 from halsted.versions import read_stored
 
 
@@ -87,12 +86,7 @@ class Store:
     def lag_ms(self) -> dict[str, float]:
         if not self._lags.exists():
             return {}
-        try:
-            return read_stored(self._lags, _Lags, "lag.json").lag_ms
-        except ValidationError as error:
-            raise InputError(
-                f"lag.json is damaged ({explain(error)}). Delete it and run `halsted calibrate lag`."
-            ) from None
+        return read_stored(self._lags, _Lags, if_damaged="Delete it and run `halsted calibrate lag`.").lag_ms
 
     def update_lag_ms(self, lag_ms: dict[str, float]) -> None:
         lags = _Lags(lag_ms=self.lag_ms() | lag_ms)

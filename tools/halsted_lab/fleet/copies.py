@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from halsted.durable import spare_of, sync_folder, write_file
 from halsted.errors import HalstedError, InputError
@@ -21,6 +21,7 @@ from halsted.recording.ratings import RATINGS, Rating, move_ratings, read_rating
 from halsted.scoring.replay import Erasure
 from halsted.scoring.result import standing
 from halsted.station.erasure import blot_out, named_in
+from halsted.versions import Damaged, read_stored
 from halsted_lab.fleet.client import Client
 from halsted_lab.fleet.download import download
 
@@ -45,8 +46,8 @@ class Copy:
         self._route = f"/api/collect/{recording}"
         self._drafts = collection / ".partial" / self.folder.name
         self._state = _State()
-        with suppress(FileNotFoundError, ValidationError):  # then the files are compared by checksum
-            self._state = _State.model_validate_json((self.folder / _STATE).read_bytes())
+        with suppress(FileNotFoundError, Damaged):  # then the files are compared by checksum
+            self._state = read_stored(self.folder / _STATE, _State)
 
     @property
     def stamp(self) -> str:

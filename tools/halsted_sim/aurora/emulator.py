@@ -33,7 +33,7 @@ _IDLE_S = 0.05
 
 
 class AuroraEmulator:
-    """`tools` are streams, played in a loop on the sockets that `socket_of` gives, or Tools by port.
+    """`tools` are streams, played in a loop on the sockets that `tools_playing` gives, or Tools by port.
 
     A frame is ready `delay_ms` after it is acquired, plus a jitter. `revision` is the firmware's: below 9 it
     has no speed above 115200. `max_baud` is the cable's limit. A real unit takes over 1 s for `reset_s`, and

@@ -51,11 +51,6 @@ class Tool:
             self.dof = 5
 
 
-def socket_of(index: int) -> tuple[int, int]:
-    """The port and channel on which the stream with this index is played."""
-    return index % PORTS + 1, index // PORTS
-
-
 def tools_playing(streams: Sequence[PoseStream]) -> dict[int, Tool]:
     """By port. The fifth to eighth streams are the second sensors of ports 1 to 4."""
     if len(streams) > 2 * PORTS:
