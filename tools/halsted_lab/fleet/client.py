@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from halsted import terminal
 from halsted.errors import HalstedError
 from halsted_lab.fleet.settings import Address
 
@@ -41,7 +42,7 @@ class _Refusal(BaseModel):
 
 def printable(text: str) -> str:
     """A station's words, fit for a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text[:500])
+    return terminal.printable(text[:500])
 
 
 def described(error: Exception) -> str:
