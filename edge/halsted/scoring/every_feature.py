@@ -2,12 +2,12 @@
 
 from halsted.features import septoplasty
 from halsted.features.codebook import Codebook
-from halsted.features.families import EVERY_FAMILY, family_features
+from halsted.features.families import EVERY_FAMILY
 from halsted.features.measurements import measure
 from halsted.features.septoplasty_methods.overview import overview
 from halsted.scoring.parts import Part, is_operation, parts_of
 from halsted.scoring.recipe import Unfit, read_inputs, recipe_for, sensors_of
-from halsted.scoring.summary import pose_series, signatures
+from halsted.scoring.summary import signatures
 from halsted.trial import Trial
 
 Features = dict[str, float]
@@ -42,8 +42,7 @@ def _of_streams(trial: Trial, codebook: Codebook | None) -> tuple[Features, list
             notes += unfit.reasons
             continue
         notes += inputs.faults + inputs.notes
-        poses = pose_series(inputs)
         for method in EVERY_FAMILY:
-            features |= inputs.features(method, codebook) | family_features(method, poses)
+            features |= inputs.features(method, codebook)
         features |= signatures(inputs)
     return features, notes

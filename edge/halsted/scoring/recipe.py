@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from halsted.errors import InputError
 from halsted.features.accel_series import accel_series
 from halsted.features.codebook import Codebook
 from halsted.features.families import FEWEST_SAMPLES, Method, Series, family_features
+from halsted.features.pose_series import pose_series
 from halsted.features.video_series import video_series
 from halsted.features.vision.faults import camera_faults
 from halsted.features.vision.spec import POINT_ROW, RATE_HZ, SETTINGS, STATS_ROW
@@ -110,8 +112,17 @@ class Inputs:
                 found[key] = measurement
         return found
 
+    @cached_property
+    def tracked(self) -> list[Series]:
+        return pose_series(self.poses, self.duration_s)
+
+    @property
+    def sensed(self) -> list[Series]:
+        """All but the video, which needs a codebook."""
+        return ([self.accel] if self.accel else []) + self.tracked
+
     def features(self, method: Method, codebook: Codebook | None) -> dict[str, float]:
-        series = [self.accel] if self.accel else []
+        series = self.sensed
         if self.vision:
             series.append(video_series(self.vision, codebook, mirrored=self.left_handed))
         return family_features(method, series)

@@ -16,7 +16,6 @@ from halsted.features.codebook import Codebook
 from halsted.features.families import Method, belongs, computed_with, family_features
 from halsted.features.video_series import descriptors_of, video_series
 from halsted.scoring.recipe import Inputs
-from halsted.scoring.summary import pose_series
 from halsted.trial import Floats
 from halsted_lab.dataset import Dataset
 from halsted_lab.methods.base import Export, Indices, Learner, Model, Source, Split, Training, Voter, half_of
@@ -32,7 +31,6 @@ class Table:
     names: list[str]
     values: Floats  # for every row of the dataset
     codebook: Codebook | None = None
-    tracked: bool = False  # whether some of it comes from trackers
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +74,12 @@ class _Nearest(Model):
         nearest = KNeighborsClassifier if training.classes else KNeighborsRegressor
         estimator = make_pipeline(StandardScaler(), nearest(1, metric="cosine", algorithm="brute"))
         estimator.fit(table.values[np.ix_(training.rows, self.columns)], training.labels)
-        settings = {"family": self.family}
-        sources = [Source("family", settings, asdict(table.codebook) if table.codebook else {})]
+        sources = [
+            Source("family", {"family": self.family}, asdict(table.codebook) if table.codebook else {})
+        ]
         return Export(
             f"cosine nearest neighbour on {len(self.columns)} of {len(table.names)} {self.family} features",
-            sources + [Source("summary", settings)] * table.tracked,
+            sources,
             [Voter([table.names[column] for column in self.columns], estimator)],
         )
 
@@ -114,7 +113,7 @@ def neighbours(dataset: Dataset, families: Sequence[Method]) -> list[Neighbour]:
             rows = [ChainMap(*reversed(own)) for own in zip(*parts, strict=True)]
             names = [name for name in rows[0] if belongs(name, family)]
             values = np.array([[row[name] for name in names] for row in rows])
-            found[family] = Table(names, values, codebook, bool(recipe.poses))
+            found[family] = Table(names, values, codebook)
         return found
 
     folders = np.array([example.folder.name for example in dataset.examples])
@@ -148,8 +147,7 @@ def _some_points(inputs: Inputs) -> np.ndarray:
 
 
 def _of_sensors(inputs: Inputs, families: Sequence[Method]) -> dict[Method, dict[str, float]]:
-    series = ([inputs.accel] if inputs.accel else []) + pose_series(inputs)
-    return {family: family_features(family, series) for family in families}
+    return {family: family_features(family, inputs.sensed) for family in families}
 
 
 def _of_video(
