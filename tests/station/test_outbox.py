@@ -2,7 +2,7 @@
 
 import json
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from pydantic import ValidationError
@@ -118,3 +118,24 @@ def test_tls_is_the_default_off_loopback_and_no_secret_is_silently_unused():
     for mistake in ({"password_file": "p"}, {"key_file": "k"}, {"tls": False, "ca_file": "ca.crt"}):
         with pytest.raises(ValidationError):
             MqttSettings(**mistake)
+
+
+def test_a_result_is_not_given_up_while_its_disk_is_away(tmp_path):
+    (folder := tmp_path / "outbox").mkdir()
+    put(outbox := Outbox(folder), [1])
+    (path,) = outbox.oldest(1)
+    away = folder.rename(tmp_path / "away")
+    with suppress(OSError):  # the courier shows it, and tries again
+        outbox.read(path)
+    away.rename(folder)
+    assert [outbox.read(path) for path in outbox.oldest(1)] == [b'{"id": 1}']
+
+
+def test_an_erasure_finds_a_result_that_was_delivered_while_its_disk_was_away(tmp_path):
+    (folder := tmp_path / "outbox").mkdir()
+    put(outbox := Outbox(folder), [1])
+    away = folder.rename(tmp_path / "away")
+    outbox.remove(*outbox.oldest(1))
+    away.rename(folder)
+    outbox.drop("r1", None)
+    assert len(Outbox(folder)) == 0  # or the next start would publish it again

@@ -22,7 +22,7 @@ class Outbox:
         self.on_put: Callable[[], None] = lambda: None
         self.on_damaged: Callable[[str], None] = lambda recording: None  # puts its messages in again
         self._folder = folder
-        self._waiting = deque(sorted(folder.glob("[0-9]" * 12 + "+*+*.json")))
+        self._waiting = deque(self._on_disk())
         self._numbers = itertools.count(int(self._waiting[-1].name[:12]) + 1 if self._waiting else 1)
         self._lock = threading.Lock()
         for draft in folder.glob(".*.tmp"):  # no erasure would find it
@@ -48,6 +48,7 @@ class Outbox:
         with suppress(FileNotFoundError):
             if _parsed(payload := path.read_bytes()):
                 return payload
+        self._folder.stat()  # raises if it is the disk that has gone
         if path in self.oldest(len(self)):  # and was not dropped meanwhile
             self.on_damaged(_recording_of(path))
             self.remove(path)
@@ -61,7 +62,7 @@ class Outbox:
 
     def drop(self, recording: str, participant: str | None) -> None:
         """The recording's messages that name this participant, or anyone. Retractions stay."""
-        for path in self.oldest(len(self)):
+        for path in self._on_disk():  # also those that were delivered while the disk was away
             if _recording_of(path) != recording:
                 continue
             with suppress(FileNotFoundError):
@@ -72,6 +73,9 @@ class Outbox:
                 ):
                     self.remove(path)
         sync_folder(self._folder)
+
+    def _on_disk(self) -> list[Path]:
+        return sorted(self._folder.glob("[0-9]" * 12 + "+*+*.json"))
 
 
 def topic_of(path: Path) -> str:
