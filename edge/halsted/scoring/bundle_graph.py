@@ -21,8 +21,8 @@ MAX_SECONDS = 10.0  # real graphs take milliseconds
 # What skl2onnx makes of the models that `train` fits. Within the memory limit, none takes long.
 _OPERATORS = {
     "Abs", "Add", "ArgMax", "ArrayFeatureExtractor", "Cast", "Concat", "Div", "Equal", "Exp", "Flatten",
-    "Identity", "Less", "MatMul", "Mul", "Neg", "ReduceSum", "ReduceSumSquare", "Reshape", "Scan", "Sqrt",
-    "Sub", "Sum", "SVMClassifier", "TopK", "Transpose",
+    "Identity", "Less", "MatMul", "Mul", "Neg", "ReduceMean", "ReduceSum", "ReduceSumSquare", "Reshape",
+    "Scan", "Sqrt", "Sub", "Sum", "SVMClassifier", "TopK", "Transpose",
 }  # fmt: skip
 # The fields of onnx.proto that are checked, with their numbers. The station does without the onnx package.
 _OUTLINE: dict[str, dict[str, tuple[int, str]]] = {

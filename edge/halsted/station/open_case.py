@@ -59,7 +59,7 @@ def to_resume(store: Store) -> tuple[Path, Manifest, float | None] | None:
         known, put_right = trusted and manifest.clock_trusted, trusted and not manifest.clock_trusted
         away_s = 0 if put_right else time.time() - written_unix_s
         offset_ns = last_ns + min(now_ns, RESUME_WITHIN_S * 10**9) - now_ns
-    if away_s > RESUME_WITHIN_S or max(map(len, (manifest.resumed_offsets_ns, pauses))) >= MAX_BREAKS:
+    if away_s > RESUME_WITHIN_S or max(len(manifest.resumed_offsets_ns), len(pauses)) >= MAX_BREAKS:
         return None
     # After a long gap it may be a patient who has not consented. After a crash, a pause may have been asked
     # for that never reached the disk.
