@@ -83,7 +83,7 @@ def test_into_replaces_only_the_tiers_that_the_file_has(tmp_path, cli):
     path = write_elan(tmp_path / "a.eaf", {"Tip": [(1000, 2000, "2")], "side": []}, "film.mp4", 250)
     report = cli("import", path, "--into", folder)
     assert report["marks"] == {"tip": {"before": 1, "after": 1}, "side": {"before": 1, "after": 0}}
-    assert spans(halsted.load(folder)) == [("surgeon", 0, 3.966667, "ana"), ("tip", 1.25, 2.25, "2")]
+    assert spans(halsted.load(folder)) == [("surgeon", 0, 4, "ana"), ("tip", 1.25, 2.25, "2")]
     assert (folder / "marks.before-import.json").read_bytes() == before
 
     late = write_elan(tmp_path / "b.eaf", {"tip": [(60_000, 61_000, "1")]})

@@ -13,6 +13,7 @@ import halsted
 from halsted.errors import InputError
 from halsted.raw import ACCEL_ROW, FRAME_ROW, POSE_ROW, Link, PoseQuality
 from halsted.recording.manifest import SENSORS, Manifest, Sensor
+from halsted.recording.marks import write_marks
 from halsted.recording.rows import RowWriter
 from halsted.recording.save import save
 from halsted.trial import Mark, Trial
@@ -94,6 +95,7 @@ def test_a_killed_writer_leaves_what_it_had_flushed(tmp_path):
     program = """
 import sys, time, numpy as np, pathlib
 from halsted.raw import ACCEL_ROW, Link
+from halsted.recording.marks import write_marks
 from halsted.recording.rows import RowWriter
 rows = np.zeros(50, ACCEL_ROW)
 rows["counter"], rows["host_ns"] = np.arange(50), np.arange(50) * 20_000_000
@@ -196,6 +198,13 @@ def test_a_few_garbled_rows_in_bursts_never_cost_another_sensor(tmp_path, transp
         rows["counter"][random.random(len(rows)) < 0.2] = random.integers(2**16)
         batches.append((replace(wax9_link(), source=f"odd{number % 30}", transport=transport), rows))
     assert len(numbers_in(write(tmp_path, batches, 8))) == 400
+
+
+def test_an_open_mark_covers_the_last_samples_period(tmp_path):
+    """Or that instant would be the first surgeon's, and give them a result."""
+    write(tmp_path, [(wax9_link(), wax9_rows(0, 100))], 1.985)
+    write_marks(tmp_path, [Mark("surgeon", 0, np.inf, "second")])
+    assert halsted.load(tmp_path).marks[0].end_s == pytest.approx(2, abs=0.002)
 
 
 def test_a_sensor_that_never_delivered_is_listed_as_all_lost(tmp_path):

@@ -81,11 +81,14 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
         runs, problem = usable_runs(links[source])
         notes += [f"{sensor.stream} {problem}, so it is left out."] if problem else []
         streams[sensor.stream] = _stream(folder, manifest, source, sensor, runs, span_ns)
+    # The last sample's period may run past the stop, and is still the last surgeon's.
+    ends_s = (float(stream.time_s[-1]) + 1 / stream.rate_hz for stream in streams.values() if len(stream))
+    end_s = max([(stop_ns - manifest.start_host_ns) / 1e9, *ends_s])
     trial = Trial(
         streams=streams,
         name=folder.resolve().name,
         path=folder,
-        marks=tuple(mark.until((stop_ns - manifest.start_host_ns) / 1e9) for mark in marked.marks),
+        marks=tuple(mark.until(end_s) for mark in marked.marks),
         tips_mm={name: tip for name, tip in marked.tips_mm.items() if _within_reach(np.array([tip]))[0]},
         **manifest.model_dump(include=Trial.LABELS),
     )
