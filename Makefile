@@ -6,8 +6,13 @@ PICAMERA2 := picamera2==0.3.38
 STATION_TESTS := $(addprefix tests/,aurora camera cli/test_files.py faults/test_power_cuts.py features formats \
 	library recording scoring septoplasty septoplasty_methods station/test_daemon.py station/test_operation.py \
 	station/test_sensors.py sync vision wax9 web/test_workstation.py)
-# Kernels are compiled first, or each worker would. Many tests only wait for emulators, so three share two cores.
-PYTEST = $(1)/python -m halsted.scoring.warm && $(1)/pytest --numprocesses 3 --dist loadfile
+# Kernels are compiled first, or each worker would. Tests of emulated devices mostly wait, so three share two cores,
+# but they would lose samples beside tests that keep the cores busy.
+define PYTEST
+	$(1)/python -m halsted.scoring.warm
+	$(1)/pytest --dist loadfile --numprocesses 2 -m 'not real_time' $(2)
+	$(1)/pytest --dist loadfile --numprocesses 3 -m real_time $(2)
+endef
 LOCK := $(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --output-file
 ON_A_PI := --python-platform aarch64-manylinux_2_36 --constraint -
 
@@ -25,7 +30,7 @@ test: .venv/dev
 test-bookworm: export NUMBA_CACHE_DIR := $(CURDIR)/.venv/bookworm/kernels
 test-bookworm: .venv/bookworm/ready
 	tools/setup.sh apt $(TEST_PACKAGES)
-	$(call PYTEST,.venv/bookworm/bin) $(STATION_TESTS)
+	$(call PYTEST,.venv/bookworm/bin,$(STATION_TESTS))
 
 lint: .venv/dev
 	$(BIN)/ruff check .

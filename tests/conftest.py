@@ -6,6 +6,13 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+_REAL_TIME = ("aurora", "camera", "cli/test_de", "faults", "station", "wax9", "web/test_station_page")
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(_REAL_TIME):
+        item.add_marker(pytest.mark.real_time)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
