@@ -48,6 +48,7 @@ def test_a_disk_that_fills_costs_the_video_and_no_sensor_sample(lab):
     with lab.disk.full():
         status = lab.status(lambda status: status["video"] == "stopped")
         assert "disk is full" in status["problems"][0]
+        assert "disk is full" in lab.ask("redo")["error"]
         lab.recorded(recording, 5)
         assert lab.ask("stop")["ok"]
         result = lab.result(recording)

@@ -167,13 +167,13 @@ def test_logging_out_or_a_new_password_ends_a_session(config, tmp_path):
     assert second.cookie.partition("=")[2] not in stored
 
 
-def test_a_full_disk_shuts_nobody_out(tmp_path):
+def test_a_disk_that_takes_no_write_shuts_nobody_out(tmp_path):
     accounts = Accounts(tmp_path)
     password = accounts.set_password("admin", "admin")
-    (draft := accounts.folder / ".accounts.json.tmp").symlink_to("/dev/full")
+    (draft := accounts.folder / ".accounts.json.tmp").mkdir()  # so that it cannot be written
     token = accounts.log_in("admin", password)
     assert accounts.user_of(token).role == "admin"
-    draft.unlink()
+    draft.rmdir()
     accounts.set_password("admin")
     assert accounts.user_of(token) is None
 

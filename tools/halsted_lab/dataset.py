@@ -206,7 +206,7 @@ def _check_target(target: Target, rated: Training, left_out: list[str]) -> list[
     why = f" {left_out[0]}" if left_out else ""
     if (people := len(set(rated.people))) < FEWEST_PEOPLE:
         raise InputError(
-            f"{target.name} is rated for {people} people. Training needs at least {FEWEST_PEOPLE}.{why}"
+            f"{target.name} needs ratings of at least {FEWEST_PEOPLE} people, and has {people}.{why}"
         )
     if len(set(rated.labels)) < 2:
         raise InputError(

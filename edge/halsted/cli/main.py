@@ -10,7 +10,6 @@ import gc
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,6 +17,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from halsted.errors import HalstedError
+from halsted.terminal import printable
 
 _BUILT_IN = (
     "station", "password", "record", "doctor", "calibrate", "inspect", "features", "score", "import",
@@ -37,7 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if report := args.run(args):
             print(
-                json.dumps(report.data, allow_nan=False) if args.json else _printable(report.text), flush=True
+                json.dumps(report.data, allow_nan=False)
+                if args.json
+                else printable(report.text, keep="\n\t"),
+                flush=True,
             )
         return int(bool(report and report.failed))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
@@ -53,19 +56,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         if (error.name or "").partition(".")[0] not in _LAB_PACKAGES:
             raise
         problem = f"`{args.command}` needs the workstation's packages. Install Halsted with its `lab` extra."
-    print(f"halsted: {_printable(problem)}", file=sys.stderr)
+    print(printable(f"halsted: {problem}", keep="\n"), file=sys.stderr)
     return 1
-
-
-def _printable(text: str) -> str:
-    """Notes, marks and names come from files, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """One line and status 1, like any other bad input."""
-        self.exit(1, f"halsted: {_printable(message)}. See `{self.prog} --help`.\n")
+        self.exit(1, f"halsted: {printable(message)}. See `{self.prog} --help`.\n")
 
 
 def _parser(arguments: list[str]) -> argparse.ArgumentParser:

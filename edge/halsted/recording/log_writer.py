@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -134,8 +135,11 @@ class LogWriter(Generic[Item]):
             self._store()
 
     def _run(self) -> None:
-        while not self._closing.wait(FLUSH_EVERY_S):
+        wait_s = FLUSH_EVERY_S
+        while not self._closing.wait(wait_s):
+            due_s = time.monotonic() + FLUSH_EVERY_S  # a slow sync must not also put off the next
             self.flush()
+            wait_s = due_s - time.monotonic()
 
     def flush(self) -> None:
         with self._flush_lock:

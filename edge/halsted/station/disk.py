@@ -20,7 +20,7 @@ _BLOCK_BYTES = 64 << 20
 _LOW, _TO_START, _FOR_VIDEO = 32, 8, 3
 _PROBLEMS: dict[State, str] = {
     "low": "The disk is nearly full. Download recordings, and erase them here.",
-    "full": "The disk is full, so no recording can start. Download recordings, and erase them here.",
+    "full": "The disk is full, so no new recording can start. Download recordings, and erase them here.",
     "stalled": "The disk has stalled. Samples wait in memory, so do not switch off. Check its cable.",
     "read-only": "The disk has become read-only. Samples wait in memory, so mend it without switching off.",
     "missing": "The disk is not mounted. Samples wait in memory, so mount it again without switching off.",

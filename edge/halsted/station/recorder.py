@@ -63,9 +63,12 @@ class Recorder:
     def check_free(self) -> None:
         if self.session:
             raise InputError(f"{self.session.folder.name} is being recorded. Stop it first.")
+        self.check_disk()
+        self.await_stored()
+
+    def check_disk(self) -> None:
         if not (disk := self.disk.condition).usable:
             raise HalstedError(f"A recording cannot be started. {disk.problem}")
-        self.await_stored()
 
     def resume(self) -> None:
         """Carries on with the open case, if there is one."""

@@ -159,6 +159,7 @@ class Station:
             task = task_named(manifest.task or "", self.tasks)
             if task.is_operation:
                 raise InputError("An operation cannot be redone. Stop it, and discard it if you wish.")
+            self._recorder.check_disk()
             if self._recorder.session and self._recorder.session.folder.name == folder.name:
                 session, manifest = self._recorder.session, self._recorder.session.manifest
                 manifest.discarded = True  # before it is scored, so that no result goes out
