@@ -201,7 +201,7 @@ def test_the_same_study_gives_the_same_bundle_and_it_names_nobody(study, model, 
     [
         ("p01-1,p01,6", "line 2: OP is '6'"),
         ("p01-1,p02,3", "p01-1 is p01's, not p02's"),
-        ("p01-1,p01,1\np02-1,p02,5", "Training needs at least 3"),
+        ("p01-1,p01,1\np02-1,p02,5", "needs ratings of at least 3"),
         ("p01-1,p01,1\np02-1,p02,2\np03-1,p03,1", "nothing to learn"),
         ("x,p01,1", "No rated row"),
     ],

@@ -60,7 +60,7 @@ def compute(trials: Path, out: Path) -> None:
     found["points in the same grey frames"] = interest_points(np.load(trials / _GREY))
     for task in "septoplasty", "knot-tying":
         found |= _scoring(trials / task, task)
-    features, _ = every_feature(load(trials / task), _bundle(task).codebook)
+    (features,) = every_feature(load(trials / task), _bundle(task).codebook)[0].values()
     found[f"{task}: every feature"] = list(features.values())
     # FFmpeg's scaler rounds differently on each processor, so here only the grades have to agree.
     with tempfile.TemporaryDirectory() as scratch:
