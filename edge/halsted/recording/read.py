@@ -78,7 +78,7 @@ def load_tail(folder: Path, from_byte: int) -> Trial:
         notes.append(str(error))
     streams = {}
     for source, sensor in sensors.items():
-        runs, problem = usable_runs(links[source])
+        runs, problem = usable_runs(links.pop(source, []))  # an operation's raw rows are tens of MB
         notes += [f"{sensor.stream} {problem}, so it is left out."] if problem else []
         streams[sensor.stream] = _stream(folder, manifest, source, sensor, runs, span_ns)
     # The last sample's period may run past the stop, and is still the last surgeon's.

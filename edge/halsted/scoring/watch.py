@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from halsted.features.measurements import measure
-from halsted.features.septoplasty import Case, NoCalibration, Pivot, Tally, Unscorable, analyse
+from halsted.features.septoplasty import NoCalibration, Pivot, Tally, Unscorable, analyse
+from halsted.features.septoplasty.setups import Setup
 from halsted.recording.read import load, load_tail
 from halsted.scoring.guidance import judge, pivot_during
 from halsted.scoring.live import Glance, Live
@@ -26,7 +27,7 @@ class _Operation:
     folder: Path
     marks: object
     pivots: dict[str, Pivot]
-    case: Case | None
+    setup: Setup | None  # the latest, without its hours of head poses
     problem: str | None
     tallies: dict[str | None, Tally]
 
@@ -64,9 +65,9 @@ class Watcher:
         turns = [mark for mark in tail.marks if mark.kind == "surgeon" and mark.value]
         live.participant = turns[-1].value if turns else tail.participant
         tally = known.tallies[live.participant]
-        if known.case and not asked.step:
+        if known.setup and not asked.step:
             tally.skip_to(max([mark.end_s for mark in marks] + [turn.start_s for turn in turns]))
-            tally.update(tool, head, known.case.setups[-1].tips, known.case.setups[-1].registration)
+            tally.update(tool, head, known.setup.tips, known.setup.registration)
         elif known.problem and not asked.step:
             live.warnings.append(known.problem)
         live.measurements = stroke_measurements({"strokes": tally.strokes, "area_mm2": tally.area_mm2})
@@ -84,4 +85,4 @@ def _catch_up(folder: Path, marks: object) -> _Operation:
     except Unscorable as refusal:
         return _Operation(folder, marks, pivots, None, str(refusal), defaultdict(Tally))
     tallies = defaultdict(Tally, {name: Tally.of(part) for name, part in case.parts.items()})
-    return _Operation(folder, marks, pivots, case, None, tallies)
+    return _Operation(folder, marks, pivots, replace(case.setups[-1], head=None), None, tallies)

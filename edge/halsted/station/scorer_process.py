@@ -1,6 +1,7 @@
 """The scoring process. It reads recordings from the disk, exactly as `halsted score` does."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import sys
@@ -54,7 +55,7 @@ def main() -> None:
         signal.SIGTERM, signal.SIG_IGN
     )  # systemd sends it to all, and the last result is still owed
     os.nice(int(sys.argv[2]))
-    channel, jobs = parent_channel(), Jobs()
+    channel, jobs, libc = parent_channel(), Jobs(), ctypes.CDLL(None)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             job, argument = channel.recv()
@@ -66,6 +67,7 @@ def main() -> None:
                 traceback.print_exc()
                 answer = HalstedError(f"Scoring failed with {type(error).__name__}; see the station's log.")
             channel.send(answer)
+            libc.malloc_trim(0)  # or the memory that a long case took would stay taken
 
 
 if __name__ == "__main__":
