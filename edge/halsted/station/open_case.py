@@ -17,7 +17,7 @@ from halsted.versions import read_stored
 # After longer than this it is more likely another patient, who must not inherit the calibration.
 RESUME_WITHIN_S = 1800
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-_TAIL_BYTES = 1 << 18
+_TAILS_BYTES = (1 << 18, 1 << 22)  # a closed file ends in an index, which grows with it
 _FILE = "open-case.json"
 
 
@@ -79,6 +79,7 @@ def _last_sample(folder: Path, manifest: Manifest) -> tuple[int, float]:
     for piece, offset_ns in reversed(manifest.pieces(folder)):
         if (piece / SENSORS).exists():
             written = (piece / SENSORS).stat()
-            if span := span_ns(piece, max(0, written.st_size - _TAIL_BYTES)) or span_ns(piece):
-                return span[1] + offset_ns, written.st_mtime
+            for tail_bytes in (*_TAILS_BYTES, written.st_size):
+                if span := span_ns(piece, max(0, written.st_size - tail_bytes)):
+                    return span[1] + offset_ns, written.st_mtime
     return manifest.start_host_ns, folder.stat().st_mtime

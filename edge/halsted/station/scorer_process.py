@@ -67,7 +67,8 @@ def main() -> None:
                 traceback.print_exc()
                 answer = HalstedError(f"Scoring failed with {type(error).__name__}; see the station's log.")
             channel.send(answer)
-            libc.malloc_trim(0)  # or the memory that a long case took would stay taken
+            if job != "watch":
+                libc.malloc_trim(0)  # or the memory that a long case took would stay taken
 
 
 if __name__ == "__main__":
