@@ -17,6 +17,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import av
+
 from halsted.errors import HalstedError
 
 CASE_CPU_S = 30.0
@@ -51,7 +53,10 @@ def fuzz(subject: Subject, folder: Path, cases: range, cpu_s: float = float("inf
                 subject(Random(case), _emptied(folder))
             tally.accepted += 1
         except (Exception, Overrun) as error:
-            if isinstance(error, HalstedError) and not isinstance(error.__context__, MemoryError):
+            if isinstance(error, HalstedError) and (
+                not isinstance(error.__context__, MemoryError)
+                or (isinstance(error.__context__, av.FFmpegError) and _refused_unaided(subject, case, folder))
+            ):
                 tally.refused += 1
             else:
                 where = traceback.extract_tb(error.__traceback__)[-3:]
@@ -59,6 +64,16 @@ def fuzz(subject: Subject, folder: Path, cases: range, cpu_s: float = float("inf
                 tally.faults.append(f"case {case}: {error!r:.150} at {trail}")
         tally.slowest_s = max(tally.slowest_s, time.process_time() - start_s)
     return tally
+
+
+def _refused_unaided(subject: Subject, case: int, folder: Path) -> bool:
+    """FFmpeg also says "no memory" to a size that it never tries, which shows if our limit is lifted."""
+    before_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    try:
+        subject(Random(case), _emptied(folder))
+    except HalstedError:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss == before_kb
+    return False
 
 
 def command(name: str, *arguments: object) -> Any:
