@@ -55,6 +55,7 @@ lock: .venv/lab
 
 .venv/lab: pyproject.toml requirements.lock
 	tools/setup.sh venv --editable '.[lab]'
+	$(BIN)/python -m compileall -q edge tools
 	touch $@
 
 .venv/dev: .venv/lab
@@ -64,6 +65,6 @@ lock: .venv/lab
 
 .venv/bookworm/ready: .venv/lab systemd/bookworm.lock
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) --constraint systemd/bookworm.lock --editable '.[lab]' --group dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) --constraint systemd/bookworm.lock --editable '.[lab]' --group dev
 	$(BIN)/uv pip install --quiet --python $(@D) --no-deps $(PICAMERA2)
 	touch $@

@@ -53,6 +53,6 @@ case $step in
 apt) apt_install "$@" ;;
 venv)
     [ -x .venv/bin/uv ] || install_uv
-    .venv/bin/uv pip install --quiet --python .venv/bin/python --constraint requirements.lock "$@"
+    .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --constraint requirements.lock "$@"
     ;;
 esac
