@@ -10,6 +10,7 @@ import pytest
 
 from commands import reported
 from halsted.errors import InputError
+from halsted.features.families import family_features
 from halsted.scoring.bundle import read_bundle
 from halsted.scoring.parts import Part
 from halsted.scoring.recipe import read_inputs
@@ -74,7 +75,8 @@ def test_a_left_hander_gets_the_features_of_the_same_motion_made_right_handed():
     bundle = read_bundle(MODELS / "knot-tying-simulated.halsted")
 
     def features(trial):
-        return read_inputs(Part(trial, None), bundle.manifest.recipe).features("entropy", bundle.codebook)
+        inputs = read_inputs(Part(trial, None), bundle.manifest.recipe)
+        return family_features("entropy", inputs.series(bundle.codebook))
 
     left_handed = trial(seconds=6, hand="left", video=True)
     right, left = features(trial(seconds=6, video=True)), features(left_handed)

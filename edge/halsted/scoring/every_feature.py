@@ -2,7 +2,7 @@
 
 from halsted.features import septoplasty
 from halsted.features.codebook import Codebook
-from halsted.features.families import EVERY_FAMILY
+from halsted.features.families import EVERY_FAMILY, family_features
 from halsted.features.measurements import measure
 from halsted.features.septoplasty_methods.overview import overview
 from halsted.scoring.parts import Part, is_operation, parts_of
@@ -42,7 +42,8 @@ def _of_streams(trial: Trial, codebook: Codebook | None) -> tuple[Features, list
             notes += unfit.reasons
             continue
         notes += inputs.faults + inputs.notes
+        series = inputs.series(codebook)
         for method in EVERY_FAMILY:
-            features |= inputs.features(method, codebook)
+            features |= family_features(method, series)
         features |= signatures(inputs)
     return features, notes

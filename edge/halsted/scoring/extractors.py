@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from halsted.features.codebook import Codebook
+from halsted.features.families import family_features
 from halsted.scoring.recipe import Inputs
 
 Settings = Mapping[str, Any]  # whatever JSON can hold
@@ -32,4 +33,4 @@ def extract(extractor: str, inputs: Inputs, settings: Settings, arrays: Arrays) 
 
 def family(inputs: Inputs, settings: Settings, arrays: Arrays) -> dict[str, float]:
     """One of the first paper's feature families. The arrays are the video's codebook."""
-    return inputs.features(settings["family"], Codebook(**arrays) if arrays else None)
+    return family_features(settings["family"], inputs.series(Codebook(**arrays) if arrays else None))

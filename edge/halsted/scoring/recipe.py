@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from halsted.errors import InputError
 from halsted.features.accel_series import accel_series
 from halsted.features.codebook import Codebook
-from halsted.features.families import FEWEST_SAMPLES, Method, Series, family_features
+from halsted.features.families import FEWEST_SAMPLES, Series
 from halsted.features.pose_series import pose_series
 from halsted.features.video_series import video_series
 from halsted.features.vision.faults import camera_faults
@@ -121,11 +121,11 @@ class Inputs:
         """All but the video, which needs a codebook."""
         return ([self.accel] if self.accel else []) + self.tracked
 
-    def features(self, method: Method, codebook: Codebook | None) -> dict[str, float]:
+    def series(self, codebook: Codebook | None) -> list[Series]:
         series = self.sensed
         if self.vision:
             series.append(video_series(self.vision, codebook, mirrored=self.left_handed))
-        return family_features(method, series)
+        return series
 
 
 def read_inputs(part: Part, recipe: Recipe) -> Inputs:
