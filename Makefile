@@ -11,7 +11,7 @@ STATION_TESTS := $(addprefix tests/,aurora camera cli/test_files.py faults/test_
 define PYTEST
 	$(1)/python -m halsted.scoring.warm
 	$(1)/pytest --dist loadfile --numprocesses 2 -m 'not real_time' $(2)
-	$(1)/pytest --dist loadfile --numprocesses 3 -m real_time $(2)
+	$(1)/pytest --dist loadfile --numprocesses 3 -m 'real_time and not alone' $(2)
 endef
 LOCK := $(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --output-file
 ON_A_PI := --python-platform aarch64-manylinux_2_36 --constraint -
@@ -25,6 +25,7 @@ demo: .venv/lab
 test: .venv/dev
 	tools/setup.sh apt $(TEST_PACKAGES)
 	$(call PYTEST,$(BIN))
+	$(BIN)/pytest -m alone
 
 # The station's own code, on the packages that the installer gives Bookworm. Its kernels are compiled afresh.
 test-bookworm: export NUMBA_CACHE_DIR := $(CURDIR)/.venv/bookworm/kernels

@@ -20,6 +20,8 @@ from halsted_sim.subscriber import Subscriber
 from mosquitto import Mosquitto
 from waiting import wait_for
 
+pytestmark = pytest.mark.alone
+
 TASK = 'name = "shoulder"\n\n[[sensor]]\nrole = "wrist"\n'
 REPLAYED = "t113"  # 19 s long
 SECONDS = 19
