@@ -32,10 +32,13 @@ _TRAINEES = ("trainee-1", "trainee-2", "trainee-3")
 Results = list[dict[str, Any]]
 
 
+def station_command(station_file: Path) -> list[str]:
+    return [sys.executable, "-P", "-m", "halsted", "station", "--config", str(station_file)]
+
+
 @contextmanager
 def running_station_process(station_file: Path) -> Iterator["subprocess.Popen[bytes]"]:
-    command = [sys.executable, "-P", "-m", "halsted", "station", "--config", str(station_file)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as station:
+    with subprocess.Popen(station_command(station_file), stdout=subprocess.DEVNULL) as station:
         try:
             yield station
         finally:

@@ -21,6 +21,11 @@ _Ns = Annotated[int, Field(gt=-round(1e9 * MAX_TIME_S), lt=round(1e9 * MAX_TIME_
 _LagMs = Annotated[float, Field(gt=-1e6, lt=1e6)]
 
 
+def later_piece(folder: Path, number: int) -> Path:
+    """Where a recording goes on after a restart. The first of these is number 2."""
+    return folder / f"part-{number}"
+
+
 def video_file(source: str) -> str:
     return f"{source}.video.mcap"
 
@@ -75,7 +80,7 @@ class Manifest(BaseModel):
     def pieces(self, folder: Path) -> list[tuple[Path, int]]:
         """The folders that hold its samples, each with what to add to their times."""
         later = enumerate(self.resumed_offsets_ns, 2)
-        return [(folder, 0), *((folder / f"part-{number}", offset_ns) for number, offset_ns in later)]
+        return [(folder, 0), *((later_piece(folder, number), offset_ns) for number, offset_ns in later)]
 
     def unpaused_ns(self, start_ns: int, stop_ns: int) -> list[tuple[int, int]]:
         """The parts of that span in which the video was not paused."""

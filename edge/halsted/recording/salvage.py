@@ -5,7 +5,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from halsted.recording.log_reader import LogReader
-from halsted.recording.manifest import MANIFEST, SENSORS, Manifest, read_manifest
+from halsted.recording.manifest import MANIFEST, SENSORS, Manifest, later_piece, read_manifest
 from halsted.recording.rows import read_rows
 from halsted.versions import Damaged
 
@@ -30,7 +30,7 @@ def read_or_salvage(folder: Path) -> Manifest:
         notes=[f"{MANIFEST} was destroyed. The samples are whole, but who, what and each role are unknown."],
     )
     stop_ns = first[1]
-    for piece in takewhile(Path.is_dir, (folder / f"part-{number}" for number in count(2))):
+    for piece in takewhile(Path.is_dir, (later_piece(folder, number) for number in count(2))):
         from_ns, to_ns = span_ns(piece) or (0, 0)
         manifest.resumed_offsets_ns.append(offset_ns := stop_ns + _BETWEEN_PIECES_NS - from_ns)
         stop_ns = to_ns + offset_ns

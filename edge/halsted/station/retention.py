@@ -17,17 +17,17 @@ from pydantic import BaseModel
 
 from halsted.durable import write_file
 from halsted.errors import HalstedError, InputError
+from halsted.limits import DAY_S
 from halsted.recording.manifest import read_manifest, video_file
 from halsted.station.config import RetentionSettings
 from halsted.station.opening import wall_clock
 from halsted.station.records import Records
-from halsted.station.store import Store
+from halsted.station.store import CACHE, Store
 from halsted.versions import Damaged, read_stored
 
 log = logging.getLogger(__name__)
 
 SWEEP_EVERY_S = 600.0
-_DAY_S = 86400
 
 
 class _Age(BaseModel):
@@ -83,7 +83,7 @@ class Retention:
             ages[folder.name] = age
             calendar_s = now_unix_s - age.since_unix_s if now_unix_s and age.since_unix_s else 0
             with suppress(InputError):  # it is being recorded, or cannot be read
-                self._apply(folder, age, max(age.running_s, calendar_s) / _DAY_S)
+                self._apply(folder, age, max(age.running_s, calendar_s) / DAY_S)
         write_file(self._path, _Ages(ages=ages).model_dump_json().encode())
         self._swept_s = now_s
         self._store.remove_condemned()
@@ -104,7 +104,7 @@ class Retention:
                 else:
                     _delete_video(folder, days)
                     age.video_gone = True
-            for played in self._store.folder.glob("cache/*.mp4"):  # the page's copies
+            for played in (self._store.folder / CACHE).glob("*.mp4"):  # the page's copies
                 played.unlink(missing_ok=True)
 
 

@@ -15,6 +15,8 @@ from halsted.errors import HalstedError, InputError
 from halsted.names import checked_name
 from halsted.versions import read_stored
 
+CACHE = "cache"  # the page's timelines and MP4 files
+
 
 class _Lags(BaseModel):
     format: Literal[1] = 1

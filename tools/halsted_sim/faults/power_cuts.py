@@ -4,7 +4,6 @@ import json
 import os
 import random
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +17,7 @@ from halsted.errors import HalstedError
 from halsted.recording.manifest import read_manifest
 from halsted_sim.bench import STATION, running_bench
 from halsted_sim.broker import HOST, start_broker
-from halsted_sim.demo import READY_WITHIN_S, ask, running_station_process
+from halsted_sim.demo import READY_WITHIN_S, ask, running_station_process, station_command
 from halsted_sim.faults.numbered import count_wrong, numbered_scene
 from halsted_sim.faults.page_cache import PageCache
 from halsted_sim.subscriber import Subscriber
@@ -44,7 +43,7 @@ def endure(folder: Path, cuts: int, seed: int) -> Cost:
         running_bench(folder, numbered_scene(folder), mqtt=mqtt) as bench,
         Subscriber(HOST, port, STATION) as subscriber,
     ):
-        command = [sys.executable, "-P", "-m", "halsted", "station", "--config", str(bench.station_file)]
+        command = station_command(bench.station_file)
         for cut in range(cuts):
             moment = _MOMENTS[cut % len(_MOMENTS)]
             cache.sync()

@@ -16,6 +16,7 @@ from halsted.library import Library, Person, Roster, aside
 from halsted.recording.marks import read_marks
 from halsted.settings import Settings
 from halsted.station.config import StationConfig
+from halsted.station.store import CACHE
 from halsted.station.web.cache import Cache
 from halsted.station.web.collect_routes import add_collecting
 from halsted.station.web.gate import ADMINS, OPERATORS, Call, Gate, as_json
@@ -43,7 +44,7 @@ class _Named(Settings):
 def add_station(gate: Gate, config: StationConfig, ask: Ask) -> None:
     data_dir = config.data_dir
     library = Library([data_dir / "recordings"], data_dir / "index.sqlite", known_tasks(config.tasks))
-    cache = Cache(data_dir / "cache")
+    cache = Cache(data_dir / CACHE)
     add_common(gate, library, cache, config.name)
     _add_recording(gate, library.folders[0], ask)
     _add_roster(gate, Roster(data_dir), ask)
